@@ -1,0 +1,68 @@
+#include "gpu/cpu/cpu_device.h"
+
+#include <fmt/core.h>
+
+#include "gpu/cpu/host_buffer.h"
+#include "gpu/cpu/kernels.h"
+#include "gpu/memory_plan.h"
+#include "system/machine.h"
+
+namespace parrotlet::gpu {
+namespace {
+
+class CpuExecutable final : public Executable {
+public:
+    CpuExecutable(std::vector<Op> ops, cpu::ThreadPool& pool) : ops_(std::move(ops)), pool_(pool) {}
+
+    bool run_until(Clock::time_point deadline) override {
+        while (next_ < ops_.size()) {
+            cpu::run_op(ops_[next_++], pool_);
+            if (next_ < ops_.size() && Clock::now() >= deadline) return false;
+        }
+        next_ = 0;
+        return true;
+    }
+
+private:
+    std::vector<Op> ops_;
+    cpu::ThreadPool& pool_;
+    size_t next_ = 0;
+};
+
+class CpuDevice final : public Device {
+public:
+    explicit CpuDevice(size_t threads) : pool_(threads) {}
+
+    [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+
+    std::unique_ptr<Executable> compile(Program program) override {
+        for (Op& op : program.ops()) {
+            for (const Tensor* operand : operands_of(op)) expect(operand->type != DataType::f16, "the CPU has no f16");
+        }
+        place_temporaries(*this, program);
+        return std::make_unique<CpuExecutable>(std::move(program.ops()), pool_);
+    }
+
+private:
+    std::shared_ptr<Buffer> allocate_buffer(size_t bytes, Placement /*placement*/) override {
+        return std::make_shared<cpu::HostBuffer>(bytes);
+    }
+
+    DeviceInfo info_ = describe_cpu();
+    cpu::ThreadPool pool_;
+};
+
+}  // namespace
+
+DeviceInfo describe_cpu() {
+    return {.id = "cpu",
+            .name = fmt::format("CPU ({})", cpu::instruction_set()),
+            .kind = DeviceKind::cpu,
+            .memory_bytes = system::memory_bytes()};
+}
+
+std::unique_ptr<Device> open_cpu(size_t threads) {
+    return std::make_unique<CpuDevice>(threads != 0 ? threads : system::processor_count());
+}
+
+}  // namespace parrotlet::gpu

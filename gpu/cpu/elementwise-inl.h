@@ -1,0 +1,145 @@
+// The ops that treat each element, or each pair of elements, on its own.
+#if defined(PARROTLET_CPU_ELEMENTWISE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef PARROTLET_CPU_ELEMENTWISE_INL_H
+#undef PARROTLET_CPU_ELEMENTWISE_INL_H
+#else
+#define PARROTLET_CPU_ELEMENTWISE_INL_H
+#endif
+
+#include "gpu/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
+
+inline void run(const Copy& op, ThreadPool& pool) {
+    const size_t first_row = op.first_row ? static_cast<size_t>(*data_of<std::int32_t>(op.first_row)) : 0;
+    const Rows x = rows_of(op.x);
+    const Rows out = rows_of(op.out).from(first_row, 0);
+    for_elements(pool, op.x, [=](size_t row, auto part) { part.store(out[row], part.load(x[row])); });
+}
+
+inline void run(const Embed& op, ThreadPool& pool) {
+    const auto* indices = data_of<std::uint32_t>(op.indices);
+    const Rows table = rows_of(op.table);
+    const Rows residual = rows_of(op.residual);
+    const Rows out = rows_of(op.out);
+    for_elements(pool, op.out, [=](size_t row, auto part) {
+        part.store(out[row], plus_optional(part.load(table[indices[row]]), part, residual[row]));
+    });
+}
+
+/// table[index_of(r)] += x[r]. Threads take columns, so that no two write the same element.
+template <class IndexOf>
+void add_rows(ThreadPool& pool, const Tensor& x, const Tensor& table, const IndexOf& index_of) {
+    constexpr size_t line = 16;
+    for_shares(pool, divide_up(x.columns, line), x.rows * line, [&](size_t first, size_t end) {
+        const Rows from = rows_of(x).from(0, first * line);
+        const Rows to = rows_of(table).from(0, first * line);
+        const size_t columns = std::min(end * line, x.columns) - first * line;
+        for (size_t row = 0; row < x.rows; ++row) {
+            float* sums = to[index_of(row)];
+            for_vectors(columns, [&](auto part) { part.store(sums, part.load(sums) + part.load(from[row])); });
+        }
+    });
+}
+
+inline void run(const EmbedGradient& op, ThreadPool& pool) {
+    const auto* indices = data_of<std::uint32_t>(op.indices);
+    add_rows(pool, op.d_out, op.d_table, [=](size_t row) { return indices[row]; });
+}
+
+inline void run(const BiasGradient& op, ThreadPool& pool) {
+    add_rows(pool, op.d_out, op.d_bias, [](size_t /*row*/) { return size_t{0}; });
+}
+
+inline void run(const GeluGradient& op, ThreadPool& pool) {
+    const Rows input = rows_of(op.x);
+    const Rows d_out = rows_of(op.d_out);
+    const Rows d_x = rows_of(op.d_x);
+    for_elements(pool, op.x, [=](size_t row, auto part) {
+        const Vector x = hn::Min(splat(15), hn::Max(splat(-15), part.load(input[row])));
+        const Vector gate = gelu_gate(x);
+        const Vector steepness = hn::MulAdd(x * x, splat(3 * gelu_cubic), splat(gelu_linear));
+        part.store(d_x[row], part.load(d_out[row]) * hn::MulAdd(x * steepness, gate * (splat(1) - gate), gate));
+    });
+}
+
+inline void run(const SwiGlu& op, ThreadPool& pool) {
+    const Rows gate = rows_of(op.gate);
+    const Rows up = rows_of(op.up);
+    const Rows out = rows_of(op.out);
+    for_elements(pool, op.out, [=](size_t row, auto part) {
+        const Vector x = part.load(gate[row]);
+        part.store(out[row], x * sigmoid(x) * part.load(up[row]));
+    });
+}
+
+inline void run(const SwiGluGradient& op, ThreadPool& pool) {
+    const Rows gate = rows_of(op.gate);
+    const Rows up = rows_of(op.up);
+    const Rows d_out = rows_of(op.d_out);
+    const Rows d_gate = rows_of(op.d_gate);
+    const Rows d_up = rows_of(op.d_up);
+    for_elements(pool, op.d_out, [=](size_t row, auto part) {
+        const Vector x = part.load(gate[row]);
+        const Vector open = sigmoid(x);
+        const Vector passed = part.load(d_out[row]) * open;
+        part.store(d_gate[row], passed * part.load(up[row]) * hn::MulAdd(x, splat(1) - open, splat(1)));
+        part.store(d_up[row], passed * x);
+    });
+}
+
+inline void run(const Rope& op, ThreadPool& pool) {
+    for_shares(pool, op.x.rows, op.x.columns, [&](size_t first, size_t end) {
+        const Rows x = rows_of(op.x);
+        const Rows angles = rows_of(op.angles);
+        const Rows out = rows_of(op.out);
+        const size_t columns = op.x.columns;
+        const size_t half = op.angles.columns / 2;
+        const Vector direction = splat(op.inverse ? -1 : 1);
+        for (size_t row = first; row < end; ++row) {
+            const float* cosines = angles[row % op.angles.rows];
+            for_vectors(half, [&](auto part) {
+                const Vector cosine = part.load(cosines);
+                const Vector sine = part.load(cosines + half) * direction;
+                for (size_t head = 0; head < columns; head += 2 * half) {
+                    const Vector low = part.load(x[row] + head);
+                    const Vector high = part.load(x[row] + head + half);
+                    part.store(out[row] + head, hn::NegMulAdd(high, sine, low * cosine));
+                    part.store(out[row] + head + half, hn::MulAdd(low, sine, high * cosine));
+                }
+            });
+        }
+    });
+}
+
+using Words = hn::RebindToUnsigned<Floats>;
+constexpr Words words;
+
+/// MurmurHash3's finaliser, as in dropout.comp, so that both devices drop the same elements.
+HWY_INLINE hn::Vec<Words> scramble(hn::Vec<Words> x) {
+    x = hn::Xor(x, hn::ShiftRight<16>(x)) * hn::Set(words, 0x85ebca6bU);
+    x = hn::Xor(x, hn::ShiftRight<13>(x)) * hn::Set(words, 0xc2b2ae35U);
+    return hn::Xor(x, hn::ShiftRight<16>(x));
+}
+
+inline void run(const Dropout& op, ThreadPool& pool) {
+    const Rows x = rows_of(op.x);
+    const Rows residual = rows_of(op.residual);
+    const Rows out = rows_of(op.out);
+    const size_t columns = op.x.columns;
+    const auto key = scramble(hn::Set(words, *data_of<std::uint32_t>(op.seed) + op.site * 0x9e3779b9U));
+    const auto first_elements = hn::Iota(words, 0) + key;
+    const auto threshold = hn::Set(words, op.threshold());
+    const Vector gain = splat(1 / (1 - op.rate));
+    for_elements(pool, op.x, [=](size_t row, auto part) {
+        const auto hash = scramble(first_elements + hn::Set(words, static_cast<std::uint32_t>(row * columns + part.at)));
+        const auto dropped = hn::RebindMask(floats, hn::ShiftRight<8>(hash) < threshold);
+        part.store(out[row], plus_optional(hn::IfThenZeroElse(dropped, part.load(x[row]) * gain), part, residual[row]));
+    });
+}
+
+}  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

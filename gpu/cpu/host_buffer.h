@@ -1,0 +1,59 @@
+// The CPU device's memory, and the kernels' view of a tensor in it.
+#pragma once
+
+#include <hwy/aligned_allocator.h>
+
+#include <cstring>
+#include <new>
+
+#include "gpu/tensor.h"
+
+namespace parrotlet::gpu::cpu {
+
+/// Kernels may read this far past a tensor's end, to finish a vector whose other lanes they discard.
+constexpr size_t overread_bytes = 256;
+
+class HostBuffer final : public Buffer {
+public:
+    explicit HostBuffer(size_t bytes) : memory_(hwy::AllocateAligned<char>(bytes + overread_bytes)) {
+        if (!memory_) throw std::bad_alloc();
+        std::memset(memory_.get(), 0, bytes + overread_bytes);
+    }
+
+    void write(size_t offset, std::span<const std::byte> bytes) override {
+        std::memcpy(at(offset), bytes.data(), bytes.size());
+    }
+    void read(size_t offset, std::span<std::byte> bytes) const override {
+        std::memcpy(bytes.data(), at(offset), bytes.size());
+    }
+
+    [[nodiscard]] void* at(size_t offset) const { return memory_.get() + offset; }
+
+private:
+    hwy::AlignedFreeUniquePtr<char[]> memory_;  // NOLINT(modernize-avoid-c-arrays): Highway's type
+};
+
+/// The first element of a tensor, or null for an absent one.
+template <class Value = float>
+Value* data_of(const Tensor& tensor) {
+    return tensor ? static_cast<Value*>(static_cast<const HostBuffer&>(*tensor.buffer).at(tensor.offset)) : nullptr;
+}
+
+/// Rows of floats: `rows[r]` points to row r. Every row of an absent tensor is null.
+struct Rows {
+    float* data = nullptr;
+    size_t stride = 0;
+
+    explicit operator bool() const { return data != nullptr; }
+    float* operator[](size_t row) const { return data + row * stride; }
+    [[nodiscard]] Rows from(size_t row, size_t column) const {
+        return data == nullptr ? Rows{} : Rows{.data = (*this)[row] + column, .stride = stride};
+    }
+};
+
+inline Rows rows_of(const Tensor& tensor) { return {.data = data_of(tensor), .stride = tensor.stride}; }
+
+/// Working memory for the calling thread, valid until its next call. It grows to the largest need and stays.
+float* thread_scratch(size_t floats);
+
+}  // namespace parrotlet::gpu::cpu

@@ -1,0 +1,17 @@
+// The entry to the CPU kernels, which are compiled for several instruction sets and chosen at run time.
+#pragma once
+
+#include <string_view>
+
+#include "gpu/cpu/thread_pool.h"
+#include "gpu/ops.h"
+
+namespace parrotlet::gpu::cpu {
+
+/// The same op and number of threads give the same bits, whichever thread takes which task.
+void run_op(const Op& op, ThreadPool& pool);
+
+/// The instruction set that the kernels use here, such as "AVX2".
+std::string_view instruction_set();
+
+}  // namespace parrotlet::gpu::cpu

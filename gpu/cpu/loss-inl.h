@@ -1,0 +1,42 @@
+// Softmax cross-entropy, fused with its gradient.
+#if defined(PARROTLET_CPU_LOSS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef PARROTLET_CPU_LOSS_INL_H
+#undef PARROTLET_CPU_LOSS_INL_H
+#else
+#define PARROTLET_CPU_LOSS_INL_H
+#endif
+
+#include "gpu/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
+
+inline void run(const CrossEntropy& op, ThreadPool& pool) {
+    const size_t classes = op.logits.columns;
+    const auto* targets = data_of<std::int32_t>(op.targets);
+    const float weight = op.weight ? *data_of(op.weight) * data_of<StepState>(op.state)->loss_scale : 0;
+    for_shares(pool, op.logits.rows, classes, [&](size_t first, size_t end) {
+        for (size_t row = first; row < end; ++row) {
+            float* logits = rows_of(op.logits)[row];
+            float& loss = *rows_of(op.losses)[row];
+            const std::int32_t target = targets[row];
+            if (target < 0) {
+                loss = 0;
+                if (op.weight) std::fill_n(logits, classes, 0.0F);
+                continue;
+            }
+            const float wanted = logits[target];
+            const Exponentials softmax = exponentiate(logits, op.weight ? logits : thread_scratch(classes), classes);
+            loss = softmax.log_sum() - wanted;
+            if (!op.weight) continue;
+            const Vector share = splat(weight / softmax.sum);
+            for_vectors(classes, [&](auto part) { part.store(logits, part.load(logits) * share); });
+            logits[target] -= weight;
+        }
+    });
+}
+
+}  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,126 @@
+// What the CPU kernels share: loops over vectors and over rows, and a few functions of vectors.
+#if defined(PARROTLET_CPU_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef PARROTLET_CPU_SIMD_INL_H
+#undef PARROTLET_CPU_SIMD_INL_H
+#else
+#define PARROTLET_CPU_SIMD_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "gpu/cpu/host_buffer.h"
+#include "gpu/cpu/thread_pool.h"
+#include "gpu/ops.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+constexpr Floats floats;
+constexpr size_t lanes = hn::MaxLanes(floats);
+
+HWY_INLINE Vector splat(float value) { return hn::Set(floats, value); }
+HWY_INLINE float sum_of(Vector vector) { return hn::GetLane(hn::SumOfLanes(floats, vector)); }
+
+/// A whole vector's worth of a row, starting at column `at`.
+struct Whole {
+    size_t at;
+    HWY_INLINE Vector load(const float* row) const { return hn::LoadU(floats, row + at); }
+    HWY_INLINE void store(float* row, Vector value) const { hn::StoreU(value, floats, row + at); }
+    [[nodiscard]] static HWY_INLINE Vector select(Vector inside, Vector /*outside*/) { return inside; }
+};
+
+/// The last `count` columns of a row. The other lanes load as zero, and are not stored.
+struct Tail {
+    size_t at;
+    size_t count;
+    HWY_INLINE Vector load(const float* row) const { return select(hn::LoadU(floats, row + at), splat(0)); }
+    HWY_INLINE void store(float* row, Vector value) const {
+        hn::BlendedStore(value, hn::FirstN(floats, count), floats, row + at);
+    }
+    [[nodiscard]] HWY_INLINE Vector select(Vector inside, Vector outside) const {
+        return hn::IfThenElse(hn::FirstN(floats, count), inside, outside);
+    }
+};
+
+/// Calls `body(part)` for the Whole parts of a row and then its Tail, so that a kernel is written once for both.
+template <class Body>
+HWY_INLINE void for_vectors(size_t columns, const Body& body) {
+    size_t at = 0;
+    for (; at + lanes <= columns; at += lanes) body(Whole{at});
+    if (at < columns) body(Tail{.at = at, .count = columns - at});
+}
+
+/// `value` plus that part of a row which may be absent.
+template <class Part>
+HWY_INLINE Vector plus_optional(Vector value, Part part, const float* row) {
+    return row == nullptr ? value : value + part.load(row);
+}
+
+/// Calls `body(first, end)` for each thread's share of `count` items of `cost` elements each.
+template <class Body>
+void for_shares(ThreadPool& pool, size_t count, size_t cost, const Body& body) {
+    constexpr size_t worth_a_thread = 4096;
+    const size_t tasks = std::clamp<size_t>(count * cost / worth_a_thread, 1, std::min(pool.size(), count));
+    pool.run(tasks, [&](size_t task) { body(count * task / tasks, count * (task + 1) / tasks); });
+}
+
+/// Calls `body(row, part)` for every vector of a tensor of this shape.
+template <class Body>
+void for_elements(ThreadPool& pool, const Tensor& shape, const Body& body) {
+    for_shares(pool, shape.rows, shape.columns, [&](size_t first, size_t end) {
+        // A copy, which the compiler can keep in registers because no store can reach it.
+        const Body local = body;
+        const size_t columns = shape.columns;
+        for (size_t row = first; row < end; ++row) for_vectors(columns, [&](auto part) { local(row, part); });
+    });
+}
+
+HWY_INLINE float dot(const float* a, const float* b, size_t count) {
+    Vector sum = splat(0);
+    for_vectors(count, [&](auto part) { sum = hn::MulAdd(part.load(a), part.load(b), sum); });
+    return sum_of(sum);
+}
+
+HWY_INLINE Vector exponential(Vector x) { return hn::Exp(floats, hn::Min(splat(80), hn::Max(splat(-60), x))); }
+
+HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + exponential(hn::Neg(x))); }
+
+// GELU's tanh form is x · sigmoid(linear · x + cubic · x³).
+constexpr float gelu_linear = 1.5957691216F;
+constexpr float gelu_cubic = gelu_linear * 0.044715F;
+
+HWY_INLINE Vector gelu_gate(Vector x) { return sigmoid(x * hn::MulAdd(x * x, splat(gelu_cubic), splat(gelu_linear))); }
+
+struct Exponentials {
+    float largest;
+    float sum;
+    [[nodiscard]] float log_sum() const { return largest + std::log(sum); }
+};
+
+/// The heart of a softmax: out = exp(x − the largest x). `out` may be `x`.
+HWY_INLINE Exponentials exponentiate(const float* x, float* out, size_t count) {
+    Vector largest = splat(std::numeric_limits<float>::lowest());
+    for_vectors(count, [&](auto part) { largest = hn::Max(largest, part.select(part.load(x), largest)); });
+    largest = hn::MaxOfLanes(floats, largest);
+    Vector sum = splat(0);
+    for_vectors(count, [&](auto part) {
+        const Vector value = part.select(exponential(part.load(x) - largest), splat(0));
+        part.store(out, value);
+        sum += value;
+    });
+    return {.largest = hn::GetLane(largest), .sum = sum_of(sum)};
+}
+
+}  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,176 @@
+#include "gpu/gradients.h"
+
+#include <algorithm>
+
+namespace parrotlet::gpu {
+
+void Gradients::train(const Tensor& weight, const Tensor& gradient) {
+    of_weights_[{weight.buffer.get(), weight.offset}] = gradient;
+}
+
+void Gradients::walk_back(size_t first, size_t end) {
+    mark_dependents(end);
+    for (size_t index = end; index-- > first;) {
+        std::visit(
+            [this](auto& op) {
+                if constexpr (requires { this->apply_rule(op); }) {
+                    if constexpr (requires { op.out; }) {
+                        if (!needs_gradient(op.out)) return;
+                    }
+                    apply_rule(op);
+                } else {
+                    expect(false, "every op on the way to the loss has a gradient rule");
+                }
+            },
+            program_.ops()[index]);
+    }
+    for (Op& op : std::exchange(emitted_, {})) program_.record(std::move(op));
+}
+
+void Gradients::apply_rule(const Embed& op) {
+    const Tensor d_out = gradient_of(op.out);
+    pass_through(op.residual, d_out);
+    if (needs_gradient(op.table)) {
+        emit(EmbedGradient{.indices = op.indices, .d_out = d_out, .d_table = gradient_of(op.table)});
+    }
+}
+
+void Gradients::apply_rule(Matmul& op) {
+    Tensor d_product = gradient_of(op.out);
+    pass_through(op.residual, d_product);
+    if (op.activation == Activation::gelu) {
+        op.before_activation = program_.activation(op.out.rows, op.out.columns);
+        const Tensor d_x = program_.activation(op.out.rows, op.out.columns);
+        emit(GeluGradient{.x = op.before_activation, .d_out = d_product, .d_x = d_x});
+        d_product = d_x;
+    }
+    add_bias_gradient(op.bias, d_product);
+
+    // For C = A·B, dA = dC·Bᵀ and dB = Aᵀ·dC. An operand that is stored transposed gets the transpose of that.
+    const auto add_product = [&](const Tensor& operand, bool stored_transposed, Matmul product) {
+        if (!needs_gradient(operand)) return;
+        if (stored_transposed) {
+            product = {.a = product.b,
+                       .b = product.a,
+                       .transpose_a = !product.transpose_b,
+                       .transpose_b = !product.transpose_a};
+        }
+        const Destination destination = destination_for(operand);
+        product.out = destination.out;
+        product.residual = destination.earlier;
+        product.scale = op.scale;
+        emit(product);
+    };
+    add_product(op.b, op.transpose_b, {.a = op.a, .b = d_product, .transpose_a = !op.transpose_a});
+    add_product(op.a, op.transpose_a, {.a = d_product, .b = op.b, .transpose_b = !op.transpose_b});
+}
+
+void Gradients::apply_rule(const SwiGlu& op) {
+    emit(SwiGluGradient{.gate = op.gate,
+                        .up = op.up,
+                        .d_out = gradient_of(op.out),
+                        .d_gate = only_destination_for(op.gate),
+                        .d_up = only_destination_for(op.up)});
+}
+
+void Gradients::apply_rule(const Norm& op) {
+    const Tensor d_out = gradient_of(op.out);
+    add_bias_gradient(op.bias, d_out);
+    const Destination d_x = destination_for(op.x);
+    emit(NormGradient{.x = op.x,
+                      .weight = op.weight,
+                      .statistics = op.statistics,
+                      .d_out = d_out,
+                      .residual = d_x.earlier,
+                      .d_x = d_x.out,
+                      .d_weight = needs_gradient(op.weight) ? gradient_of(op.weight) : Tensor{},
+                      .kind = op.kind});
+}
+
+void Gradients::apply_rule(const Rope& op) {
+    emit(Rope{.x = gradient_of(op.out), .angles = op.angles, .out = only_destination_for(op.x), .inverse = !op.inverse});
+}
+
+void Gradients::apply_rule(const Attention& op) {
+    expect(!op.past, "attention over a cache has no gradient");
+    emit(AttentionGradient{.q = op.q,
+                           .k = op.k,
+                           .v = op.v,
+                           .out = op.out,
+                           .log_sums = op.log_sums,
+                           .d_out = gradient_of(op.out),
+                           .d_q = only_destination_for(op.q),
+                           .d_k = only_destination_for(op.k),
+                           .d_v = only_destination_for(op.v),
+                           .head_size = op.head_size,
+                           .length = op.length});
+}
+
+void Gradients::apply_rule(const Dropout& op) {
+    const Tensor d_out = gradient_of(op.out);
+    pass_through(op.residual, d_out);
+    if (!needs_gradient(op.x)) return;
+    const Destination d_x = destination_for(op.x);
+    emit(Dropout{.x = d_out, .seed = op.seed, .residual = d_x.earlier, .out = d_x.out, .rate = op.rate, .site = op.site});
+}
+
+void Gradients::apply_rule(const CrossEntropy& op) {
+    expect(static_cast<bool>(op.weight), "only a weighted loss leaves its gradient in the logits");
+    of_temporaries_[op.logits.temporary] = op.logits;
+}
+
+bool Gradients::needs_gradient(const Tensor& tensor) const {
+    if (tensor.temporary != 0) return depends_on_trained_.contains(tensor.temporary);
+    return of_weights_.contains({tensor.buffer.get(), tensor.offset});
+}
+
+Tensor Gradients::gradient_of(const Tensor& tensor) const {
+    if (tensor.temporary == 0) return of_weights_.at({tensor.buffer.get(), tensor.offset}).slice_rows(0, tensor.rows);
+    // The gradient of a view is the same view of the whole's gradient.
+    const Tensor& whole = of_temporaries_.at(tensor.temporary);
+    Tensor view = tensor;
+    view.temporary = whole.temporary;
+    view.type = whole.type;
+    view.offset = tensor.offset / size_of(tensor.type) * size_of(whole.type);
+    return view;
+}
+
+Gradients::Destination Gradients::destination_for(const Tensor& tensor) {
+    if (tensor.temporary == 0) return {.out = gradient_of(tensor), .earlier = gradient_of(tensor)};
+    const Tensor whole = program_.whole(tensor);
+    Tensor& gradient = of_temporaries_[tensor.temporary];
+    // Views are taken to divide their temporary between them, so each fills its own part of one gradient.
+    const Tensor earlier = tensor == whole ? gradient : Tensor{};
+    if (!gradient || earlier) gradient = program_.temporary(whole.rows, whole.columns, whole.type);
+    return {.out = gradient_of(tensor), .earlier = earlier};
+}
+
+Tensor Gradients::only_destination_for(const Tensor& tensor) {
+    const Destination destination = destination_for(tensor);
+    expect(!destination.earlier, "this op's input has no other use");
+    return destination.out;
+}
+
+void Gradients::pass_through(const Tensor& residual, const Tensor& d_out) {
+    if (!needs_gradient(residual)) return;
+    expect(of_temporaries_.emplace(residual.temporary, d_out).second, "adding a residual is its last use");
+}
+
+void Gradients::add_bias_gradient(const Tensor& bias, const Tensor& d_out) {
+    if (needs_gradient(bias)) emit(BiasGradient{.d_out = d_out, .d_bias = gradient_of(bias)});
+}
+
+void Gradients::mark_dependents(size_t end) {
+    for (; marked_ops_ < end; ++marked_ops_) {
+        std::visit(
+            [this](auto& op) {
+                if constexpr (requires { op.out; }) {
+                    const auto is_trained = [this](const Tensor* operand) { return needs_gradient(*operand); };
+                    if (std::ranges::any_of(op.operands(), is_trained)) depends_on_trained_.insert(op.out.temporary);
+                }
+            },
+            program_.ops()[marked_ops_]);
+    }
+}
+
+}  // namespace parrotlet::gpu

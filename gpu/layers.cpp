@@ -1,0 +1,84 @@
+#include "gpu/layers.h"
+
+#include <algorithm>
+
+namespace parrotlet::gpu {
+
+Tensor embed(Program& p, const Tensor& indices, const Tensor& table, const Tensor& residual) {
+    Tensor out = p.temporary(indices.rows, table.columns, DataType::f32);
+    p.record(Embed{.indices = indices, .table = table, .residual = residual, .out = out});
+    return out;
+}
+
+Tensor linear(Program& p, const Tensor& x, const Affine& w, const Tensor& residual, Activation activation) {
+    expect(x.columns == w.weight.columns, "a weight is as wide as its input");
+    Tensor out = residual ? p.temporary(x.rows, w.weight.rows, residual.type) : p.activation(x.rows, w.weight.rows);
+    p.record(Matmul{.a = x,
+                    .b = w.weight,
+                    .bias = w.bias,
+                    .residual = residual,
+                    .out = out,
+                    .transpose_b = true,
+                    .activation = activation});
+    return out;
+}
+
+Tensor swiglu(Program& p, const Tensor& gate_and_up) {
+    const size_t width = gate_and_up.columns / 2;
+    Tensor out = p.activation(gate_and_up.rows, width);
+    p.record(
+        SwiGlu{.gate = gate_and_up.slice_columns(0, width), .up = gate_and_up.slice_columns(width, width), .out = out});
+    return out;
+}
+
+Tensor norm(Program& p, const Tensor& x, const Affine& w, NormKind kind, float epsilon) {
+    Tensor out = p.activation(x.rows, x.columns);
+    p.record(Norm{.x = x,
+                  .weight = w.weight,
+                  .bias = w.bias,
+                  .out = out,
+                  .statistics = p.temporary(x.size() / w.weight.columns, 2, DataType::f32),
+                  .kind = kind,
+                  .epsilon = epsilon});
+    return out;
+}
+
+Tensor rope(Program& p, const Tensor& x, const Tensor& angles) {
+    Tensor out = p.activation(x.rows, x.columns);
+    p.record(Rope{.x = x, .angles = angles, .out = out});
+    return out;
+}
+
+Tensor attention(Program& p, Attention op) {
+    op.out = p.activation(op.q.rows, op.q.columns);
+    op.log_sums = p.temporary(op.q.rows, op.q.columns / op.head_size, DataType::f32);
+    p.record(op);
+    return op.out;
+}
+
+Tensor dropout(Program& p, const Tensor& x, const Tensor& seed, float rate, const Tensor& residual) {
+    Tensor out = p.temporary(x.rows, x.columns, residual.type);
+    const auto site = static_cast<std::uint32_t>(p.ops().size());
+    p.record(Dropout{.x = x, .seed = seed, .residual = residual, .out = out, .rate = rate, .site = site});
+    return out;
+}
+
+void head_loss(Program& p, const Tensor& hidden, const Tensor& head, const CrossEntropy& loss, Gradients* gradients) {
+    // Few enough logits to stay in a processor's cache, but enough rows to be worth a pass over the head.
+    constexpr size_t logits_in_a_chunk = 1 << 20;
+    constexpr size_t fewest_rows = 128;
+    const size_t chunk = std::max(fewest_rows, logits_in_a_chunk / head.rows);
+    for (size_t first = 0; first < hidden.rows; first += chunk) {
+        const size_t rows = std::min(chunk, hidden.rows - first);
+        const size_t start = p.ops().size();
+        CrossEntropy part = loss;
+        part.logits = p.temporary(rows, head.rows, DataType::f32);
+        part.targets = loss.targets.slice_rows(first, rows);
+        part.losses = loss.losses.slice_rows(first, rows);
+        p.record(Matmul{.a = hidden.slice_rows(first, rows), .b = head, .out = part.logits, .transpose_b = true});
+        p.record(part);
+        if (gradients != nullptr) gradients->walk_back(start, p.ops().size());
+    }
+}
+
+}  // namespace parrotlet::gpu

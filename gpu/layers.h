@@ -1,0 +1,39 @@
+// Functions that record an op into a program and return its result, so that a model reads like its formulas.
+#pragma once
+
+#include "gpu/gradients.h"
+#include "gpu/program.h"
+
+namespace parrotlet::gpu {
+
+/// A weight, and the bias that goes with it where there is one.
+struct Affine {
+    Tensor weight;
+    Tensor bias;
+};
+
+/// The result is f32, since it starts the residual stream.
+Tensor embed(Program& p, const Tensor& indices, const Tensor& table, const Tensor& residual = {});
+
+/// activation(x · weightᵀ + bias) + residual. With a residual, the result has its type.
+Tensor linear(Program& p, const Tensor& x, const Affine& w, const Tensor& residual = {},
+              Activation activation = Activation::none);
+
+/// `gate_and_up` holds the two side by side.
+Tensor swiglu(Program& p, const Tensor& gate_and_up);
+
+Tensor norm(Program& p, const Tensor& x, const Affine& w, NormKind kind, float epsilon);
+
+Tensor rope(Program& p, const Tensor& x, const Tensor& angles);
+
+/// Fills in the outputs of `op`.
+Tensor attention(Program& p, Attention op);
+
+Tensor dropout(Program& p, const Tensor& x, const Tensor& seed, float rate, const Tensor& residual);
+
+/// Records the head and its loss a few rows at a time, so that the logits of a whole batch never exist.
+/// `loss` lacks only its logits. With `gradients`, each chunk goes straight back to the head and to `hidden`.
+void head_loss(Program& p, const Tensor& hidden, const Tensor& head, const CrossEntropy& loss,
+               Gradients* gradients = nullptr);
+
+}  // namespace parrotlet::gpu

@@ -1,0 +1,226 @@
+// The ops that a program is made of. Each has one kernel in cpu/ and one in vulkan/shaders/.
+//
+// An operand marked "optional" may be absent. `d_x` is the gradient of the loss with respect to `x`.
+// Ops add to the gradients of weights, so that micro-batches and tied weights need no further step.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "gpu/tensor.h"
+
+namespace parrotlet::gpu {
+
+using Operands = std::vector<Tensor*>;
+
+/// out[first_row + r] = x[r], converted to the type of `out`.
+struct Copy {
+    static constexpr std::string_view name = "copy";
+    Tensor x;
+    Tensor first_row;  ///< Optional; one i32.
+    Tensor out;
+    Operands operands() { return {&x, &first_row, &out}; }
+};
+
+/// out[r] = table[indices[r]] + residual[r]
+struct Embed {
+    static constexpr std::string_view name = "embed";
+    Tensor indices;  ///< [rows, 1], i32
+    Tensor table;
+    Tensor residual;  ///< Optional.
+    Tensor out;
+    Operands operands() { return {&indices, &table, &residual, &out}; }
+};
+
+/// d_table[indices[r]] += d_out[r]
+struct EmbedGradient {
+    static constexpr std::string_view name = "embed gradient";
+    Tensor indices, d_out, d_table;
+    Operands operands() { return {&indices, &d_out, &d_table}; }
+};
+
+enum class Activation : std::uint8_t { none, gelu };
+
+/// out = activation(scale · a · b + bias) + residual, where `a` and `b` may each be stored transposed.
+struct Matmul {
+    static constexpr std::string_view name = "matmul";
+    Tensor a, b;
+    Tensor bias;      ///< Optional; one row.
+    Tensor residual;  ///< Optional; without an activation it may be `out` itself.
+    Tensor out;
+    Tensor before_activation;  ///< Optional; kept for the gradient.
+    bool transpose_a = false;
+    bool transpose_b = false;
+    float scale = 1;
+    Activation activation = Activation::none;
+    [[nodiscard]] size_t depth() const { return transpose_a ? a.rows : a.columns; }
+    Operands operands() { return {&a, &b, &bias, &residual, &out, &before_activation}; }
+};
+
+/// d_x = d_out · gelu'(x), for GELU in its tanh form.
+struct GeluGradient {
+    static constexpr std::string_view name = "gelu gradient";
+    Tensor x, d_out, d_x;
+    Operands operands() { return {&x, &d_out, &d_x}; }
+};
+
+/// d_bias += the sum of the rows of d_out
+struct BiasGradient {
+    static constexpr std::string_view name = "bias gradient";
+    Tensor d_out, d_bias;
+    Operands operands() { return {&d_out, &d_bias}; }
+};
+
+/// out = silu(gate) · up
+struct SwiGlu {
+    static constexpr std::string_view name = "swiglu";
+    Tensor gate, up, out;
+    Operands operands() { return {&gate, &up, &out}; }
+};
+
+struct SwiGluGradient {
+    static constexpr std::string_view name = "swiglu gradient";
+    Tensor gate, up, d_out, d_gate, d_up;
+    Operands operands() { return {&gate, &up, &d_out, &d_gate, &d_up}; }
+};
+
+enum class NormKind : std::uint8_t { rms, layer };
+
+/// out = (x − mean) / deviation · weight + bias, where RMSNorm takes the mean as zero.
+/// A row is normalised in groups as wide as `weight`: one group for a hidden state, one a head for QK-norm.
+struct Norm {
+    static constexpr std::string_view name = "norm";
+    Tensor x, weight;
+    Tensor bias;  ///< Optional.
+    Tensor out;
+    Tensor statistics;  ///< [rows · groups, 2]: the mean, and one over the deviation.
+    NormKind kind = NormKind::rms;
+    float epsilon = 0;
+    Operands operands() { return {&x, &weight, &bias, &out, &statistics}; }
+};
+
+struct NormGradient {
+    static constexpr std::string_view name = "norm gradient";
+    Tensor x, weight, statistics, d_out;
+    Tensor residual;  ///< Optional; added to `d_x`.
+    Tensor d_x;
+    Tensor d_weight;  ///< Optional.
+    NormKind kind = NormKind::rms;
+    Operands operands() { return {&x, &weight, &statistics, &d_out, &residual, &d_x, &d_weight}; }
+};
+
+/// Rotary positions: turns element i of each head's first half with element i of its second half.
+struct Rope {
+    static constexpr std::string_view name = "rope";
+    Tensor x;
+    Tensor angles;  ///< [period, head size]: cosines, then sines. Row r of `x` uses row r mod period.
+    Tensor out;
+    bool inverse = false;  ///< Turns the other way, which is the gradient.
+    Operands operands() { return {&x, &angles, &out}; }
+};
+
+/// Causal attention within sequences of `length` rows. Groups of query heads share a key and value head.
+struct Attention {
+    static constexpr std::string_view name = "attention";
+    Tensor q, k, v;
+    Tensor past;  ///< Optional; one i32. With it, `k` and `v` are a cache, of which query r sees rows 0 to past + r.
+    Tensor out;
+    Tensor log_sums;  ///< [rows, heads]: the log of each softmax's denominator, kept for the gradient.
+    size_t head_size = 0;
+    size_t length = 0;
+    Operands operands() { return {&q, &k, &v, &past, &out, &log_sums}; }
+};
+
+struct AttentionGradient {
+    static constexpr std::string_view name = "attention gradient";
+    Tensor q, k, v, out, log_sums, d_out, d_q, d_k, d_v;
+    size_t head_size = 0;
+    size_t length = 0;
+    Operands operands() { return {&q, &k, &v, &out, &log_sums, &d_out, &d_q, &d_k, &d_v}; }
+};
+
+/// out = (x / (1 − rate), or zero with probability `rate`) + residual.
+/// The mask is a hash of the seed, the site and the element, so the gradient is this op again.
+struct Dropout {
+    static constexpr std::string_view name = "dropout";
+    Tensor x;
+    Tensor seed;      ///< One i32.
+    Tensor residual;  ///< Optional.
+    Tensor out;
+    float rate = 0;
+    std::uint32_t site = 0;  ///< Tells apart the dropouts of one program.
+    /// An element is dropped when the top 24 bits of its hash are below this.
+    [[nodiscard]] std::uint32_t threshold() const { return static_cast<std::uint32_t>(rate * (1U << 24U)); }
+    Operands operands() { return {&x, &seed, &residual, &out}; }
+};
+
+/// losses[r] = −log softmax(logits[r])[targets[r]], or zero where the target is negative.
+/// With a `weight`, the logits are replaced by the gradient of weight · loss scale · Σ losses.
+struct CrossEntropy {
+    static constexpr std::string_view name = "cross-entropy";
+    Tensor targets;  ///< [rows, 1], i32
+    Tensor weight;   ///< Optional; one f32.
+    Tensor state;    ///< A StepState; needed with `weight`.
+    Tensor logits;
+    Tensor losses;  ///< [rows, 1]
+    Operands operands() { return {&targets, &weight, &state, &logits, &losses}; }
+};
+
+/// What the device knows about the optimiser's steps, as one row of f32.
+struct StepState {
+    float loss_scale = 1;
+    float clean_steps = 0;      ///< Steps since the loss scale last changed.
+    float updates = 0;          ///< Steps that were not skipped.
+    float gradient_norm = 0;    ///< Of the latest step, before clipping.
+    float gradient_factor = 0;  ///< Undoes the loss scale, and clips. Zero skips the step.
+    static constexpr size_t columns = 5;
+};
+
+/// sums[i] = Σ x² over the i-th block of the one row of `x`
+struct SumSquares {
+    static constexpr std::string_view name = "sum of squares";
+    static constexpr size_t block = 8192;
+    Tensor x, sums;
+    Operands operands() { return {&x, &sums}; }
+};
+
+/// Turns the gradient's sums of squares into the next StepState. A gradient that is not finite skips the step and
+/// halves the loss scale, which doubles again after `growth_interval` clean steps.
+struct JudgeStep {
+    static constexpr std::string_view name = "judge step";
+    static constexpr float largest_loss_scale = 1 << 24;
+    Tensor sums, state;
+    float largest_norm = 1;
+    float growth_interval = 0;  ///< Zero never raises the scale.
+    Operands operands() { return {&sums, &state}; }
+};
+
+/// One AdamW step on a row of f32 weights, unless the state says to skip it. Clears the gradients either way.
+struct AdamW {
+    static constexpr std::string_view name = "adamw";
+    Tensor state;
+    Tensor learning_rate;  ///< One f32.
+    Tensor weights, gradients, first_moments, second_moments;
+    Tensor rounded_weights;  ///< Optional; the f16 copy that matmuls read.
+    float beta1 = 0;
+    float beta2 = 0;
+    float epsilon = 0;
+    float weight_decay = 0;
+    Operands operands() {
+        return {&state, &learning_rate, &weights, &gradients, &first_moments, &second_moments, &rounded_weights};
+    }
+};
+
+using Op = std::variant<Copy, Embed, EmbedGradient, Matmul, GeluGradient, BiasGradient, SwiGlu, SwiGluGradient, Norm,
+                        NormGradient, Rope, Attention, AttentionGradient, Dropout, CrossEntropy, SumSquares, JudgeStep,
+                        AdamW>;
+
+Operands operands_of(Op& op);
+std::string_view name_of(const Op& op);
+
+/// The floating-point operations of an op's matrix products; zero for the ops that only stream memory.
+double flops_of(const Op& op);
+
+}  // namespace parrotlet::gpu

@@ -1,0 +1,39 @@
+// A program: a flat list of ops that a device compiles once and runs many times.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "gpu/ops.h"
+
+namespace parrotlet::gpu {
+
+class Program {
+public:
+    /// `precision` is the type of activations; the residual stream and statistics are always f32.
+    explicit Program(DataType precision = DataType::f32) : precision_(precision) {}
+
+    /// A tensor that lives from the first op that names it to the last.
+    Tensor temporary(size_t rows, size_t columns, DataType type) {
+        temporaries_.push_back(
+            {.temporary = temporaries_.size() + 1, .rows = rows, .columns = columns, .stride = columns, .type = type});
+        return temporaries_.back();
+    }
+
+    Tensor activation(size_t rows, size_t columns) { return temporary(rows, columns, precision_); }
+
+    void record(Op op) { ops_.push_back(std::move(op)); }
+
+    /// The temporary of which `view` is a part.
+    [[nodiscard]] const Tensor& whole(const Tensor& view) const { return temporaries_.at(view.temporary - 1); }
+
+    [[nodiscard]] const std::vector<Tensor>& temporaries() const { return temporaries_; }
+    [[nodiscard]] std::vector<Op>& ops() { return ops_; }
+
+private:
+    DataType precision_;
+    std::vector<Tensor> temporaries_;
+    std::vector<Op> ops_;
+};
+
+}  // namespace parrotlet::gpu

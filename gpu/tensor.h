@@ -1,0 +1,71 @@
+// Tensors: typed two-dimensional views of device memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+namespace parrotlet::gpu {
+
+enum class DataType : std::uint8_t { f32, f16, i32 };
+
+constexpr size_t size_of(DataType type) { return type == DataType::f16 ? 2 : 4; }
+constexpr size_t divide_up(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr size_t round_up(size_t value, size_t multiple) { return divide_up(value, multiple) * multiple; }
+
+/// One allocation on a device. It starts as zeros.
+class Buffer {
+public:
+    virtual ~Buffer() = default;
+    virtual void write(size_t offset, std::span<const std::byte> bytes) = 0;
+    virtual void read(size_t offset, std::span<std::byte> bytes) const = 0;
+};
+
+/// A row-major matrix in a buffer, or in a temporary that gets its place when the program is compiled.
+/// A default tensor is absent, which is how an op's optional operands are left out.
+struct Tensor {
+    std::shared_ptr<Buffer> buffer;
+    size_t temporary = 0;  ///< Counts from one; zero for a tensor in a buffer.
+    size_t offset = 0;     ///< In bytes.
+    size_t rows = 0;
+    size_t columns = 0;
+    size_t stride = 0;  ///< Elements from one row to the next.
+    DataType type = DataType::f32;
+
+    explicit operator bool() const { return rows != 0; }
+    bool operator==(const Tensor&) const = default;
+
+    [[nodiscard]] size_t size() const { return rows * columns; }
+    /// Bytes from the first element to the end of the last.
+    [[nodiscard]] size_t extent() const { return ((rows - 1) * stride + columns) * size_of(type); }
+
+    [[nodiscard]] Tensor slice_rows(size_t first, size_t count) const;
+    [[nodiscard]] Tensor slice_columns(size_t first, size_t count) const;
+    /// The same elements with another number of rows. The tensor must have no gaps.
+    [[nodiscard]] Tensor reshaped(size_t new_rows, size_t new_columns) const;
+
+    void write_bytes(std::span<const std::byte> bytes) const;
+    void read_bytes(std::span<std::byte> bytes) const;
+
+    template <class Value>
+    void write(const std::vector<Value>& values) const {
+        write_bytes(std::as_bytes(std::span(values)));
+    }
+
+    template <class Value = float>
+    [[nodiscard]] std::vector<Value> read() const {
+        std::vector<Value> values(extent() / sizeof(Value));
+        read_bytes(std::as_writable_bytes(std::span(values)));
+        return values;
+    }
+};
+
+/// Guards against mistakes in the code that records a program, as opposed to bad input.
+inline void expect(bool condition, const char* rule) {
+    if (!condition) throw std::logic_error(rule);
+}
+
+}  // namespace parrotlet::gpu

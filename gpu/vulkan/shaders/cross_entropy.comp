@@ -1,0 +1,38 @@
+// loss = log(sum(exp(logits))) - logits[target]. With a weight, logits = weight * loss scale * (softmax - one-hot).
+// One team a row.
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#include "tensors.glsl"
+#include "step_state.glsl"
+#include "team.glsl"
+
+INTEGERS(0, targets)
+INPUT(1, weight)
+INPUT(2, state)
+OUTPUT(3, logits)
+OUTPUT(4, losses)
+
+vec4 logits_at(uint row, uint column) {
+    return mix(vec4(LOWEST), load_logits(row, column), before(column, columns_logits()));
+}
+
+void main() {
+    uint row = team_index();
+    int target = targets(row);
+    float wanted = element_logits(row, target);
+
+    vec4 largests = vec4(LOWEST);
+    TEAM_COLUMNS(column, 0, columns_logits()) largests = max(largests, logits_at(row, column));
+    float largest = team_max(largests);
+    vec4 sums = vec4(0.0);
+    TEAM_COLUMNS(column, 0, columns_logits()) sums += exp(logits_at(row, column) - largest);
+    float log_sum = largest + log(team_sum(sums));
+
+    if (team_lane() == 0) store_element_losses(row, 0, target < 0 ? 0.0 : log_sum - wanted);
+    if (!has_weight) return;
+    float weight = element_weight(0, 0) * element_state(0, LOSS_SCALE);
+    TEAM_COLUMNS(column, 0, columns_logits()) {
+        vec4 one_hot = vec4(equal(column + uvec4(0, 1, 2, 3), uvec4(target)));
+        store_logits(row, column, target < 0 ? vec4(0.0) : weight * (exp(logits_at(row, column) - log_sum) - one_hot));
+    }
+}

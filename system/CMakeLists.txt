@@ -1,0 +1,1 @@
+add_library(parrotlet_system STATIC files.cpp machine.cpp)

@@ -1,0 +1,81 @@
+#include "system/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace parrotlet::system {
+namespace {
+
+[[noreturn]] void fail(const char* action, const std::filesystem::path& path) {
+    const int cause = errno;
+    throw std::system_error(cause, std::generic_category(), std::string("cannot ") + action + " " + path.string());
+}
+
+struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
+
+void write_and_sync(const std::filesystem::path& path, const std::vector<Bytes>& parts) {
+    const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
+    for (Bytes rest : parts) {
+        while (!rest.empty()) {
+            const ssize_t written = write(file.number(), rest.data(), rest.size());
+            if (written < 0 && errno != EINTR) fail("write", path);
+            if (written > 0) rest = rest.subspan(static_cast<size_t>(written));
+        }
+    }
+    if (fsync(file.number()) != 0) fail("write", path);
+}
+
+}  // namespace
+
+Descriptor::Descriptor(const std::filesystem::path& path, int flags) : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+    if (number_ < 0) fail("open", path);
+}
+
+Descriptor::~Descriptor() { close(number_); }
+
+MappedFile::MappedFile(const std::filesystem::path& path) {
+    const Descriptor file(path, O_RDONLY);
+    size_ = std::filesystem::file_size(path);
+    if (size_ == 0) return;
+    void* address = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.number(), 0);
+    if (address == MAP_FAILED) fail("read", path);
+    mapping_ = {address, [size = size_](void* mapping) { munmap(mapping, size); }};
+}
+
+void write_durably(const std::filesystem::path& path, const std::vector<Bytes>& parts) {
+    const std::filesystem::path partial = path.string() + ".partial";
+    try {
+        write_and_sync(partial, parts);
+    } catch (const std::system_error&) {
+        std::error_code ignored;
+        std::filesystem::remove(partial, ignored);
+        throw;
+    }
+    std::filesystem::rename(partial, path);
+    const Descriptor folder(std::filesystem::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY);
+    if (fsync(folder.number()) != 0) fail("write", path);
+}
+
+FileLock::FileLock(const std::filesystem::path& path) : file_(path, O_RDWR | O_CREAT) {}
+
+// These locks belong to an open file and not to a process, so two holders in one process exclude each other too.
+std::unique_ptr<FileLock> FileLock::try_lock(const std::filesystem::path& path) {
+    auto lock = std::make_unique<FileLock>(path);
+    struct flock request = whole_file();
+    if (fcntl(lock->file_.number(), F_OFD_SETLK, &request) == 0) return lock;
+    if (errno != EAGAIN && errno != EACCES) fail("lock", path);
+    return nullptr;
+}
+
+bool FileLock::is_held(const std::filesystem::path& path) {
+    if (!std::filesystem::exists(path)) return false;
+    const Descriptor file(path, O_RDONLY);
+    struct flock request = whole_file();
+    return fcntl(file.number(), F_OFD_GETLK, &request) == 0 && request.l_type != F_UNLCK;
+}
+
+}  // namespace parrotlet::system

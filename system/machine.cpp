@@ -1,0 +1,28 @@
+#include "system/machine.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <stdexcept>
+
+namespace parrotlet::system {
+
+size_t memory_bytes() { return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
+size_t processor_count() {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? static_cast<size_t>(CPU_COUNT(&allowed)) : 1;
+}
+
+std::filesystem::path data_folder() {
+    if (const char* folder = std::getenv("XDG_DATA_HOME"); folder != nullptr && *folder == '/') return folder;
+    if (const char* home = std::getenv("HOME")) return std::filesystem::path(home) / ".local/share";
+    throw std::runtime_error("there is no home folder to keep runs in; set PARROTLET_HOME");
+}
+
+bool standard_input_is_terminal() { return isatty(STDIN_FILENO) != 0; }
+
+bool standard_error_is_terminal() { return isatty(STDERR_FILENO) != 0; }
+
+}  // namespace parrotlet::system

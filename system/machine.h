@@ -1,0 +1,20 @@
+// What the operating system says about this machine and its user.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+namespace parrotlet::system {
+
+size_t memory_bytes();
+
+/// The processors that this process may run on.
+size_t processor_count();
+
+/// Where the user's applications keep their data.
+std::filesystem::path data_folder();
+
+bool standard_input_is_terminal();
+bool standard_error_is_terminal();
+
+}  // namespace parrotlet::system
