@@ -1,0 +1,232 @@
+// parrotlet-cli: the options of each command, and the exit status.
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "app/cli/commands.h"
+
+namespace parrotlet::cli {
+namespace {
+
+using Command = CLI::App;
+
+/// An option whose value is one of a few names.
+template <class Target, class Value>
+void add_choice(Command& command, const std::string& name, Target& target, const std::map<std::string, Value>& choices, const std::string& help) {
+    command.add_option_function<std::string>(name, [&target, choices](const std::string& chosen) { target = choices.at(chosen); }, help)
+        ->check(CLI::IsMember(choices));
+}
+
+/// Checked as text, because "-1" would otherwise become a very large count.
+template <class Target>
+CLI::Option* add_count(Command& command, const std::string& name, Target& target, const std::string& help) {
+    const auto check = [](const std::string& text) {
+        const bool is_count = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
+        return is_count ? std::string() : "needs a whole number, not " + text;
+    };
+    return command.add_option(name, target, help)->check(check)->type_name("N");
+}
+
+CLI::Validator between(double least, double most) {
+    return {[=](const std::string& text) {
+                const double value = std::strtod(text.c_str(), nullptr);
+                return value >= least && value <= most ? std::string() : (std::ostringstream() << "must be from " << least << " to " << most).str();
+            },
+            ""};
+}
+
+void add_precision(Command& command, Precision& precision) {
+    using enum Precision;
+    add_choice(command, "--precision", precision, std::map<std::string, Precision>{{"auto", automatic}, {"f32", f32}, {"f16", f16}, {"bf16", bf16}}, "Type of the activations");
+}
+
+void add_duration(Command& command, Duration& duration) {
+    add_count(command, "--steps", duration.steps, "Train for exactly this many steps")
+        ->excludes(command.add_option("--minutes", duration.minutes, "Train for this long, all told"));
+}
+
+void add_encoding(Command& command, std::string& encoding) {
+    command.add_option("--encoding", encoding, "Of files without a byte-order mark (default: UTF-8)");
+}
+
+void add_model(Command& command, ModelChoice& model) {
+    command.add_option("MODEL", model.name, "A run's name (its best checkpoint), NAME@last or NAME@STEP")->required();
+    add_precision(command, model.precision);
+}
+
+void add_sampling(Command& command, Sampling& sampling) {
+    add_count(command, "--tokens", sampling.tokens, "The most tokens to write")->capture_default_str();
+    command.add_option("--temperature,--temp", sampling.temperature, "Higher is bolder; 0 is greedy")->check(between(0, 100))->capture_default_str();
+    add_count(command, "--top-k", sampling.top_k, "Draw from this many likeliest tokens; 0 for all")->capture_default_str();
+    command.add_option("--top-p", sampling.top_p, "Draw from the likeliest tokens that make up this share")->check(between(0, 1))->capture_default_str();
+    add_count(command, "--seed", sampling.seed, "Makes the reply repeatable");
+    command.add_option("--stop", sampling.stop_strings, "End before this text; may be repeated")->allow_extra_args(false);
+    command.add_flag("--ignore-eos", sampling.ignore_end, "Never end before --tokens");
+}
+
+void add_training(Command& command, request::Train& train) {
+    TrainOptions& options = train.options;
+    auto* files = command.add_option("FILE", train.text.files, "Text files, or folders of them");
+    auto* sample = command.add_flag("--sample", train.text.stories, "Learn from the built-in stories");
+    command.parse_complete_callback([files, sample] {
+        if (files->empty() && sample->empty()) throw CLI::RequiredError("FILE or --sample");
+    });
+    command.add_option("--name", train.name, "What to call the run")->required();
+    add_duration(command, options.duration);
+    command.add_option("--val", train.validation_file, "Text to validate on (default: the end of the text)");
+    add_encoding(command, train.text.encoding);
+    add_count(command, "--seed", options.seed, "Decides the first weights and the order of the text")->capture_default_str();
+    command.add_option("--config", options.config_file, "A Hugging Face config.json with the model's shape");
+    add_choice(command, "--arch", options.architecture, architectures(), "The architecture (default: qwen3)");
+    add_count(command, "--layers", options.layers, "Transformer blocks");
+    add_count(command, "--width", options.width, "Numbers that stand for each token");
+    add_count(command, "--heads", options.heads, "Attention heads");
+    add_choice(command, "--tokenizer", options.tokenizer, std::map<std::string, TokenizerKind>{{"char", TokenizerKind::characters}, {"bpe", TokenizerKind::bpe}}, "Characters, or learned pieces of words (default: bpe)");
+    add_count(command, "--vocab", options.vocabulary, "The most tokens that the tokenizer learns");
+    add_count(command, "--context", options.context, "Tokens that the model sees at once");
+    add_count(command, "--batch", options.batch, "Sequences in a step");
+    add_count(command, "--micro-batch", options.micro_batch, "Sequences on the device at once; their gradients add up");
+    command.add_option("--optimizer", "The optimiser")->check(CLI::IsMember({"adamw"}));
+    command.add_option("--lr", options.learning_rate, "Peak learning rate");
+    command.add_option("--weight-decay", options.weight_decay, "Decay of the matrices");
+    command.add_option("--dropout", options.dropout, "Share of each block's output to drop");
+    add_precision(command, options.precision);
+    add_count(command, "--save-every", options.save_every, "Also keep a checkpoint every N steps");
+}
+
+void add_benchmark(Command& command, request::Benchmark& benchmark) {
+    command.add_option("--config", benchmark.config_file, "A Hugging Face config.json")->required();
+    command.add_option("--seconds", benchmark.seconds, "How long to measure")->check(between(0, 3600))->capture_default_str();
+}
+
+class Parser {
+public:
+    Parser() {
+        app_.require_subcommand(1)->fallthrough()->set_version_flag("--version", "Parrotlet " PARROTLET_VERSION);
+        add_global_options();
+        add_library_commands();
+        add_model_commands();
+        add_benchmarks();
+    }
+
+    Command& app() { return app_; }
+    [[nodiscard]] const Invocation& invocation() const { return invocation_; }
+
+private:
+    /// Adds a command whose options `describe` ties to the fields of its request.
+    template <class Kind, class Describe>
+    void add(Command& parent, const std::string& name, const std::string& help, const Describe& describe) {
+        auto request = std::make_shared<Kind>();
+        Command& command = *parent.add_subcommand(name, help);
+        describe(command, *request);
+        command.final_callback([this, request] {
+            if constexpr (requires { request->device; }) request->device = device_;
+            if constexpr (requires { request->model.device; }) request->model.device = device_;
+            if constexpr (requires { request->benchmark; }) request->benchmark.device = device_;
+            invocation_.request = *request;
+        });
+    }
+
+    void add_global_options() {
+        app_.add_option("--home", invocation_.home, "The library's folder (default: $PARROTLET_HOME, else the data folder)");
+        app_.add_option("--device", device_.id, "auto, cpu, vulkan or vulkan:N")->check([](const std::string& id) {
+            const bool is_known = id == "auto" || id == "cpu" || id == "vulkan" || id.starts_with("vulkan:");
+            return is_known ? "" : "must be auto, cpu, vulkan or vulkan:N";
+        });
+        add_count(app_, "--threads", device_.threads, "CPU threads (default: all)")->check(between(1, 1024));
+        const auto set_kernels = [this](std::vector<std::string> features) {
+            std::erase(features, "none");
+            device_.kernels = features;
+        };
+        app_.add_option_function<std::vector<std::string>>("--kernels", set_kernels, "Use the Vulkan kernels for exactly these features")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->check(CLI::IsMember({"none", "f16", "bf16", "cooperative_matrix", "integer_dot"}));
+        app_.add_flag("--json", invocation_.json, "Print JSON Lines");
+    }
+
+    void add_library_commands() {
+        const auto no_options = [](Command&, auto&) {};
+        const auto add_run = [](Command& command, auto& request) { command.add_option("RUN", request.run, "The run's name")->required(); };
+        add<request::ListDevices>(app_, "devices", "List the devices", no_options);
+        add<request::Train>(app_, "train", "Train a model; whatever you leave out is chosen for you", add_training);
+        add<request::Resume>(app_, "resume", "Finish a run's plan, or train it for longer", [&](Command& command, request::Resume& resume) {
+            add_run(command, resume);
+            add_duration(command, resume.more);
+        });
+        add<request::ListRuns>(app_, "runs", "List the runs", no_options);
+        add<request::LoadRun>(app_, "metrics", "Print a run's loss at each step", add_run);
+        add<request::RenameRun>(app_, "rename", "Rename a run", [&](Command& command, request::RenameRun& rename) {
+            add_run(command, rename);
+            command.add_option("NAME", rename.name, "Its new name")->required();
+        });
+        add<request::DeleteRun>(app_, "delete", "Delete a run, with its checkpoints and conversations", add_run);
+    }
+
+    void add_model_commands() {
+        add<request::Generate>(app_, "generate", "Continue a text", [](Command& command, request::Generate& generate) {
+            add_model(command, generate.model);
+            command.add_option("--prompt", generate.prompt, "The text to continue");
+            add_sampling(command, generate.sampling);
+        });
+        add<request::Chat>(app_, "chat", "Talk to a model", [this](Command& command, request::Chat& chat) {
+            add_model(command, chat.model);
+            command.add_option("--system", chat.system_prompt, "Text that comes before the conversation");
+            command.add_option("--message", invocation_.messages, "May be repeated; without it, the chat is interactive")->allow_extra_args(false);
+            add_sampling(command, chat.sampling);
+        });
+        add<request::Evaluate>(app_, "eval", "Measure how well a model predicts a file", [this](Command& command, request::Evaluate& evaluate) {
+            add_model(command, evaluate.model);
+            command.add_option("FILE", evaluate.file, "A text file")->required();
+            add_encoding(command, evaluate.encoding);
+            command.add_flag("--per-token", invocation_.per_token, "Also print each token's log-probability");
+        });
+        add<request::Tokenize>(app_, "tokenize", "Print a file's token ids", [](Command& command, request::Tokenize& tokenize) {
+            command.add_option("MODEL", tokenize.model, "A run's name")->required();
+            command.add_option("FILE", tokenize.file, "A text file")->required();
+            add_encoding(command, tokenize.encoding);
+        });
+    }
+
+    void add_benchmarks() {
+        Command& bench = *app_.add_subcommand("bench", "Time a shape of model, with random weights")->require_subcommand(1);
+        add<request::BenchTraining>(bench, "train", "Time training", [](Command& command, request::BenchTraining& training) {
+            add_benchmark(command, training.benchmark);
+            add_count(command, "--batch", training.batch, "Sequences in a step")->check(between(1, 4096))->required();
+            add_precision(command, training.benchmark.precision);
+        });
+        add<request::BenchGeneration>(bench, "generate", "Time reading a prompt and writing", [](Command& command, request::BenchGeneration& generation) {
+            add_benchmark(command, generation.benchmark);
+            add_choice(command, "--type", generation.benchmark.precision, std::map<std::string, Precision>{{"f32", Precision::f32}, {"f16", Precision::f16}}, "Type of the weights");
+        });
+    }
+
+    Command app_{"Parrotlet trains small GPTs on your own text, and chats with them.", "parrotlet-cli"};
+    DeviceChoice device_;
+    Invocation invocation_;
+};
+
+int parse_and_execute(int count, char** arguments) {
+    Parser parser;
+    try {
+        parser.app().parse(count, arguments);
+    } catch (const CLI::Success& help_or_version) {
+        return parser.app().exit(help_or_version);
+    } catch (const CLI::ParseError& error) {
+        std::cerr << "error: " << error.what() << " (--help lists the commands and options)\n";
+        return 2;
+    }
+    execute(parser.invocation());
+    return 0;
+}
+
+}  // namespace
+}  // namespace parrotlet::cli
+
+int main(int count, char** arguments) {
+    try {
+        return parrotlet::cli::parse_and_execute(count, arguments);
+    } catch (const std::exception& error) {
+        std::cerr << "error: " << error.what() << '\n';
+        return 1;
+    }
+}

@@ -1,0 +1,75 @@
+#include "app/cli/terminal.h"
+
+#include <csignal>
+#include <iostream>
+
+#include "engine/error.h"
+
+namespace parrotlet::cli {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+/// While it lives, the first Ctrl+C or request to terminate only sets `interrupted`.
+class SignalCatcher {
+public:
+    SignalCatcher() {
+        interrupted = false;
+        handle_with([](int signal) {
+            interrupted = true;
+            std::signal(signal, SIG_DFL);
+        });
+    }
+    SignalCatcher(const SignalCatcher&) = delete;
+    SignalCatcher& operator=(const SignalCatcher&) = delete;
+    ~SignalCatcher() { handle_with(SIG_DFL); }
+
+private:
+    static void handle_with(void (*handler)(int)) {
+        for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, handler);
+    }
+};
+
+}  // namespace
+
+Terminal::Terminal(const std::filesystem::path& home, bool json)
+    : json_(json), engine_(home, [this](JobId /*job*/, Event event) {
+          const std::scoped_lock lock(mutex_);
+          events_.push_back(std::move(event));
+          arrived_.notify_one();
+      }) {}
+
+void Terminal::run(Request request, const std::function<void(const Event&)>& handler) {
+    const SignalCatcher catcher;
+    const JobId job = engine_.post(std::move(request));
+    for (;;) {
+        if (interrupted.exchange(false)) engine_.interrupt(job, Interruption::pause);
+        std::unique_lock lock(mutex_);
+        if (!arrived_.wait_for(lock, std::chrono::milliseconds(40), [this] { return !events_.empty(); })) continue;
+        const Event event = std::move(events_.front());
+        events_.pop_front();
+        lock.unlock();
+
+        if (const auto* ended = std::get_if<event::Ended>(&event)) {
+            if (ended->cancelled) throw Cancelled();
+            if (!ended->error.empty()) throw std::runtime_error(ended->error);
+            return;
+        }
+        handler(event);
+    }
+}
+
+void Terminal::print(const Json& fields, const std::string& text) const {
+    std::cout << (json_ ? fields.dump() : printable(text)) << '\n' << std::flush;
+}
+
+std::string printable(std::string_view text) {
+    std::string shown;
+    for (const char byte : text) {
+        const bool is_control = static_cast<unsigned char>(byte) < ' ' && byte != '\n' && byte != '\t';
+        shown += is_control ? std::string_view("\uFFFD") : std::string_view(&byte, 1);
+    }
+    return shown;
+}
+
+}  // namespace parrotlet::cli

@@ -1,0 +1,20 @@
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(nlohmann_json REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(SQLiteCpp REQUIRED)
+pkg_check_modules(ENGINE_LIBRARIES REQUIRED IMPORTED_TARGET libpcre2-8>=10.40 libxxhash)
+find_path(RANDOM123_HEADERS Random123/philox.h REQUIRED)
+
+# The story grammar becomes a string literal.
+set(story_grammar ${PROJECT_SOURCE_DIR}/resources/stories.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${story_grammar})
+file(READ ${story_grammar} stories)
+file(CONFIGURE OUTPUT resources/stories.inc CONTENT "R\"grammar(@stories@)grammar\"" @ONLY)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(parrotlet_engine STATIC ${sources})
+target_include_directories(parrotlet_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(parrotlet_engine SYSTEM PUBLIC ${RANDOM123_HEADERS})
+target_link_libraries(parrotlet_engine
+    PUBLIC parrotlet_gpu nlohmann_json::nlohmann_json
+    PRIVATE ICU::uc PkgConfig::ENGINE_LIBRARIES SQLiteCpp SQLite::SQLite3)

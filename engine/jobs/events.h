@@ -1,0 +1,103 @@
+// What the engine tells a front end about a job. The last event of every job is `Ended`.
+#pragma once
+
+#include <variant>
+
+#include "engine/sample/sampling.h"
+#include "engine/train/planner.h"
+#include "engine/store/records.h"
+
+namespace parrotlet {
+namespace event {
+
+struct DevicesListed {
+    std::vector<gpu::DeviceInfo> devices;
+};
+
+struct RunsListed {
+    std::vector<Run> runs;
+};
+
+struct RunLoaded {
+    Run run;
+    std::vector<Metric> metrics;
+    std::vector<Sample> samples;
+    std::vector<Conversation> conversations;
+};
+
+struct TextRead {
+    size_t documents = 0;
+    size_t bytes = 0;
+    std::string beginning;
+    std::vector<std::string> skipped;
+};
+
+struct PlanProposed {
+    Plan plan;
+    std::string device_name;
+};
+
+/// Several times a second during training, with the metrics and samples that are new or have changed.
+struct RunAdvanced {
+    Run run;
+    std::vector<Metric> metrics;
+    std::vector<Sample> samples;
+    double seconds_left = 0;
+};
+
+/// A reply has begun, from the weights at this step.
+struct ModelOpened {
+    size_t step = 0;
+};
+
+struct TextWritten {
+    std::string text;
+};
+
+struct Replied {
+    Reply reply;
+    std::int64_t conversation = 0;
+};
+
+struct Evaluated {
+    Score score;
+    Tokens ids;
+    std::vector<float> losses;  ///< Of each token but the first.
+};
+
+struct Tokenized {
+    Tokens ids;
+};
+
+struct Timed {
+    std::string device_name;
+    double tokens_per_second = 0;
+    double prompt_tokens_per_second = 0;
+};
+
+struct Ended {
+    std::string error;  ///< Empty unless the job failed.
+    bool cancelled = false;
+};
+
+}  // namespace event
+
+using Event = std::variant<event::DevicesListed, event::RunsListed, event::RunLoaded, event::TextRead, event::PlanProposed, event::RunAdvanced,
+                           event::ModelOpened, event::TextWritten, event::Replied, event::Evaluated, event::Tokenized, event::Timed, event::Ended>;
+
+/// Makes one visitor of several lambdas. It ignores the events that none of them takes.
+template <class... Handlers>
+auto on_events(Handlers... handlers) {
+    struct Visitor : Handlers... {
+        using Handlers::operator()...;
+    };
+    return [visitor = Visitor{std::move(handlers)...}](const Event& event) {
+        std::visit(
+            [&](const auto& kind) {
+                if constexpr (requires { visitor(kind); }) visitor(kind);
+            },
+            event);
+    };
+}
+
+}  // namespace parrotlet

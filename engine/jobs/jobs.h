@@ -1,0 +1,48 @@
+// The job for each kind of request, and what a job is given. Both the context and the request outlive it.
+#pragma once
+
+#include "engine/jobs/engine.h"
+#include "engine/jobs/job.h"
+#include "engine/jobs/workspace.h"
+
+namespace parrotlet {
+
+struct JobContext {
+    Workspace& workspace;
+    std::function<void(Event)> emit;
+    const std::atomic<Interruption>& interruption;
+    std::stop_token stop;  ///< Set by any interruption, for workers to watch.
+    gpu::Clock::time_point started = gpu::Clock::now();
+};
+
+inline gpu::Clock::time_point end_of_turn() { return gpu::Clock::now() + std::chrono::milliseconds(50); }
+
+inline double seconds_since(gpu::Clock::time_point start) {
+    return std::chrono::duration<double>(gpu::Clock::now() - start).count();
+}
+
+// library_jobs.cpp
+Job perform(JobContext& job, const request::ListDevices& request);
+Job perform(JobContext& job, const request::ListRuns& request);
+Job perform(JobContext& job, const request::LoadRun& request);
+Job perform(JobContext& job, const request::RenameRun& request);
+Job perform(JobContext& job, const request::DeleteRun& request);
+Job perform(JobContext& job, const request::DeleteConversation& request);
+
+// training_jobs.cpp
+Job perform(JobContext& job, const request::PreviewText& request);
+Job perform(JobContext& job, const request::ProposePlan& request);
+Job perform(JobContext& job, const request::Train& request);
+Job perform(JobContext& job, const request::Resume& request);
+
+// model_jobs.cpp
+Job perform(JobContext& job, const request::Generate& request);
+Job perform(JobContext& job, const request::Chat& request);
+Job perform(JobContext& job, const request::Evaluate& request);
+Job perform(JobContext& job, const request::Tokenize& request);
+
+// bench_jobs.cpp
+Job perform(JobContext& job, const request::BenchTraining& request);
+Job perform(JobContext& job, const request::BenchGeneration& request);
+
+}  // namespace parrotlet

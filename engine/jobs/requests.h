@@ -1,0 +1,123 @@
+// What a front end can ask of the engine. Each request becomes one job.
+#pragma once
+
+#include <variant>
+
+#include "engine/sample/sampling.h"
+#include "engine/store/records.h"
+
+namespace parrotlet {
+
+struct DeviceChoice {
+    std::string id = "auto";  ///< Or "cpu", "vulkan" or "vulkan:N".
+    size_t threads = 0;       ///< Of the CPU device; zero for all.
+    /// The features whose Vulkan kernels to use, in place of whatever is fastest.
+    std::optional<std::vector<std::string>> kernels;
+
+    auto operator<=>(const DeviceChoice&) const = default;
+};
+
+struct ModelChoice {
+    /// NAME, NAME@last or NAME@STEP. A plain name is the best checkpoint, or the live weights while this engine
+    /// trains that run.
+    std::string name;
+    DeviceChoice device;
+    Precision precision = Precision::automatic;
+};
+
+namespace request {
+
+struct ListDevices {};
+struct ListRuns {};
+
+struct LoadRun {
+    std::string run;
+};
+
+struct RenameRun {
+    std::string run;
+    std::string name;
+};
+
+struct DeleteRun {
+    std::string run;
+};
+
+struct DeleteConversation {
+    std::int64_t conversation = 0;
+};
+
+struct PreviewText {
+    TextSource text;
+};
+
+struct ProposePlan {
+    size_t text_bytes = 0;
+    TrainOptions options;
+    DeviceChoice device;
+};
+
+struct Train {
+    std::string name;
+    TextSource text;
+    std::filesystem::path validation_file;  ///< Without one, the end of the text is held out.
+    TrainOptions options;
+    DeviceChoice device;
+};
+
+struct Resume {
+    std::string run;
+    Duration more;  ///< Without one, the run finishes its plan.
+    DeviceChoice device;
+};
+
+struct Generate {
+    ModelChoice model;
+    std::string prompt;
+    Sampling sampling;
+};
+
+/// Adds an exchange to a conversation, and stores it.
+struct Chat {
+    ModelChoice model;
+    std::string system_prompt;
+    Conversation conversation;
+    std::string message;
+    Sampling sampling;
+};
+
+struct Evaluate {
+    ModelChoice model;
+    std::filesystem::path file;
+    std::string encoding;
+};
+
+struct Tokenize {
+    std::string model;
+    std::filesystem::path file;
+    std::string encoding;
+};
+
+struct Benchmark {
+    std::filesystem::path config_file;
+    DeviceChoice device;
+    Precision precision = Precision::automatic;
+    double seconds = 5;
+};
+
+struct BenchTraining {
+    Benchmark benchmark;
+    size_t batch = 1;
+};
+
+struct BenchGeneration {
+    Benchmark benchmark;
+};
+
+}  // namespace request
+
+using Request = std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun, request::DeleteRun,
+                             request::DeleteConversation, request::PreviewText, request::ProposePlan, request::Train, request::Resume,
+                             request::Generate, request::Chat, request::Evaluate, request::Tokenize, request::BenchTraining, request::BenchGeneration>;
+
+}  // namespace parrotlet

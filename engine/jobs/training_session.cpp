@@ -1,0 +1,218 @@
+#include "engine/jobs/training_session.h"
+
+#include <cmath>
+
+#include "engine/error.h"
+#include "engine/sample/generation.h"
+
+namespace parrotlet {
+namespace {
+
+constexpr double seconds_between_reports = 0.1;
+/// The most of a run's time that each of validation, samples and saving should take.
+constexpr double share_for_chores = 0.04;
+/// Enough for the loss scale to fall from its largest to one.
+constexpr size_t most_skipped_steps = 30;
+
+double real(size_t value) { return static_cast<double>(value); }
+
+}  // namespace
+
+TrainingSession::TrainingSession(JobContext& job, gpu::Device& device, Run run)
+    : job_(job),
+      library_(job.workspace.library()),
+      run_(std::move(run)),
+      folder_(run_.folder),
+      text_(folder_.read_text()),
+      live_(std::make_shared<OpenModel>(OpenModel{.run = run_.id,
+                                                  .step = run_.now.step,
+                                                  .model = Model(device, run_.settings.model, data_type_of(run_.settings.precision)),
+                                                  .tokenizer = text_.tokenizer})),
+      trainer_(live_->model, run_.settings),
+      windows_(text_.training.values<Token>(), run_.settings.model.context, run_.settings.seed),
+      scorer_(live_->model, text_.validation.values<Token>()),
+      decoder_(live_->model),
+      resumed_at_(run_.now),
+      saved_at_(run_.now) {
+    run_.status = RunStatus::training;
+    run_.device_id = device.info().id;
+    run_.device_name = device.info().name;
+    if (text_.training.values<Token>().size() != run_.settings.text.tokens) fail("the text in {} is damaged", run_.folder.string());
+    if (run_.now.step == 0) {
+        live_->model.set_weights(initial_weights(live_->model.layout(), run_.settings.seed));
+    } else {
+        folder_.read_weights(run_.now.step, live_->model);
+        folder_.read_optimizer(run_.now.step, live_->model.layout(), trainer_.optimizer());
+    }
+}
+
+void TrainingSession::add_to_library() { live_->run = run_.id = library_.add_run(run_); }
+
+Job TrainingSession::train() {
+    library_.rewind(run_.id, run_.now.step);
+    for (const Metric& metric : library_.metrics(run_.id)) {
+        latest_ = metric;
+        if (metric.validation) validated_step_ = metric.at.step;
+    }
+    job_.workspace.set_live_model(live_);
+    update_clock();
+    report();
+    if (run_.now.step == 0) co_yield write_sample();
+
+    // The time that reading and compiling took is spent, but the schedule begins only now.
+    update_clock();
+    if (run_.now.step == run_.schedule.start.step) run_.schedule.start = run_.now;
+    first_step_at_ = run_.now;
+    first_progress_ = sampled_progress_ = run_.progress;
+
+    while (run_.progress < 1 && !job_.stop.stop_requested()) {
+        co_yield take_step();
+        if (run_.progress >= 1 || job_.stop.stop_requested()) break;
+        if (validation_is_due()) co_yield validate();
+        if (sample_is_due()) co_yield write_sample();
+        if (saving_.valid() && Job::has_finished(saving_)) co_yield finish_saving();
+        if (save_is_due()) co_yield save();
+        if (seconds_since(reported_at_) >= seconds_between_reports) report();
+    }
+
+    if (validated_step_ != run_.now.step) co_yield validate();
+    co_yield save();
+    if (run_.progress >= 1) co_yield write_sample();
+    co_yield finish_saving();
+    if (run_.progress >= 1 && validated_step_ == run_.now.step) {
+        run_.status = RunStatus::finished;
+    } else {
+        run_.status = job_.interruption == Interruption::pause ? RunStatus::paused : RunStatus::stopped;
+    }
+    report();
+}
+
+/// An interruption drops the step. Its gradient is in no checkpoint, so the resumed run makes it again.
+Job TrainingSession::take_step() {
+    const auto start = gpu::Clock::now();
+    const size_t step = run_.now.step;
+    trainer_.begin_step(windows_.batch(step, run_.settings.batch), step);
+    while (!trainer_.advance(end_of_turn())) {
+        if (job_.stop.stop_requested()) co_return;
+        co_yield next_turn;
+    }
+    const double learning_rate = run_.settings.learning_rate * run_.schedule.rate_factor(step, run_.progress);
+    const StepResult result = trainer_.finish_step(learning_rate);
+    skipped_in_a_row_ = result.skipped ? skipped_in_a_row_ + 1 : 0;
+    if (skipped_in_a_row_ == most_skipped_steps) {
+        fail("training diverged at step {}: the gradient is no longer finite. Start again with a lower learning rate", step);
+    }
+
+    live_->step = ++run_.now.step;
+    stepping_seconds_ += seconds_since(start);
+    update_clock();
+    latest_ = {.at = run_.now, .loss = result.loss, .learning_rate = learning_rate, .gradient_norm = result.gradient_norm};
+    unreported_.metrics.push_back(latest_);
+}
+
+Job TrainingSession::validate() {
+    const auto start = gpu::Clock::now();
+    do {
+        if (job_.interruption == Interruption::pause) co_return;
+        co_yield next_turn;
+    } while (!scorer_.advance(end_of_turn()));
+    validation_seconds_ = seconds_since(start);
+    validated_step_ = run_.now.step;
+
+    const Score score = scorer_.score(text_.tokenizer);
+    if (!std::isfinite(score.loss)) co_return;
+    latest_.validation = score;
+    if (!unreported_.metrics.empty()) unreported_.metrics.pop_back();
+    unreported_.metrics.push_back(latest_);
+}
+
+Job TrainingSession::write_sample() {
+    const auto start = gpu::Clock::now();
+    sampled_progress_ = run_.progress;
+    if (skipped_in_a_row_ > 0) co_return;  // The model's predictions may not be finite either.
+    const std::string& prompt = run_.settings.sample_prompt;
+    const size_t tokens = run_.settings.tokenizer == TokenizerKind::characters ? 200 : 80;
+    Generation generation(decoder_, text_.tokenizer, text_.tokenizer.encode(prompt), {.tokens = tokens, .seed = run_.settings.seed});
+    while (!generation.finished()) {
+        if (job_.stop.stop_requested()) co_return;
+        generation.advance();
+        co_yield next_turn;
+    }
+    unreported_.samples.push_back({.step = run_.now.step, .text = generation.reply().text});
+    sample_seconds_ = seconds_since(start);
+    all_sample_seconds_ += sample_seconds_;
+}
+
+Job TrainingSession::save() {
+    co_yield finish_saving();
+    const size_t every = run_.settings.save_every;
+    being_saved_ = {.at = run_.now, .kept = every != 0 && run_.now.step % every == 0};
+    if (latest_.validation) {
+        being_saved_.bits_per_byte = latest_.validation->bits_per_byte;
+        run_.best_bits_per_byte = std::min(latest_.validation->bits_per_byte, run_.best_bits_per_byte.value_or(INFINITY));
+    }
+    saved_at_ = run_.now;
+    const auto start = gpu::Clock::now();
+    auto snapshot = std::make_unique<Snapshot>(live_->model, trainer_.optimizer());
+    saving_ = on_worker([folder = folder_, step = run_.now.step, snapshot = std::move(snapshot), start]() mutable {
+        folder.write_checkpoint(step, *std::exchange(snapshot, nullptr));
+        return seconds_since(start);
+    });
+}
+
+Job TrainingSession::finish_saving() {
+    if (!saving_.valid()) co_return;
+    co_yield saving_;
+    save_seconds_ = saving_.get();
+    report();  // A checkpoint's metrics are stored before it is.
+    library_.add_checkpoint(run_, being_saved_);
+}
+
+bool TrainingSession::validation_is_due() const {
+    constexpr double fewest = 4;
+    constexpr double most = 50;
+    // A plan in steps is counted exactly, so that it validates at the same steps every time.
+    const Schedule& plan = run_.schedule;
+    const double planned_steps = plan.is_timed() ? real(run_.now.step - plan.start.step) / run_.progress : real(plan.end.step - plan.start.step);
+    const double cost_in_steps = real(text_.validation.values<Token>().size()) / 3 / real(run_.settings.tokens_per_step());
+    const double interval = std::clamp(cost_in_steps / share_for_chores, planned_steps / most, planned_steps / fewest);
+    const bool end_is_near = (1 - run_.progress) * planned_steps < interval / 2;
+    return real(run_.now.step - validated_step_) >= interval && !end_is_near;
+}
+
+/// Often at first, when the writing changes fastest, and then after each tenth of the run.
+bool TrainingSession::sample_is_due() const {
+    const double gap = std::clamp(sampled_progress_, 0.01, 0.1);
+    return run_.progress >= sampled_progress_ + gap && all_sample_seconds_ < share_for_chores * stepping_seconds_;
+}
+
+bool TrainingSession::save_is_due() const {
+    const size_t every = run_.settings.save_every;
+    const bool is_best = latest_.validation && latest_.validation->bits_per_byte < run_.best_bits_per_byte.value_or(INFINITY);
+    const double interval = std::clamp(save_seconds_ / share_for_chores, 30.0, 600.0);
+    return is_best || (every != 0 && run_.now.step % every == 0) || run_.now.seconds - saved_at_.seconds >= interval;
+}
+
+double TrainingSession::closing_seconds() const {
+    const double tokens_stepped = real((run_.now.step - resumed_at_.step) * run_.settings.tokens_per_step());
+    const double validation_guess = stepping_seconds_ / std::max(tokens_stepped, 1.0) * real(text_.validation.values<Token>().size()) / 3;
+    return (validation_seconds_ > 0 ? validation_seconds_ : validation_guess) + std::max(sample_seconds_, save_seconds_);
+}
+
+void TrainingSession::update_clock() {
+    run_.now.seconds = resumed_at_.seconds + seconds_since(job_.started);
+    run_.progress = run_.schedule.progress(run_.now, closing_seconds());
+}
+
+void TrainingSession::report() {
+    run_.now.seconds = resumed_at_.seconds + seconds_since(job_.started);
+    library_.update_run(run_, unreported_.metrics, unreported_.samples);
+    unreported_.run = run_;
+    if (run_.now.step > resumed_at_.step && run_.progress > first_progress_) {
+        unreported_.seconds_left = (run_.now.seconds - first_step_at_.seconds) * (1 - run_.progress) / (run_.progress - first_progress_);
+    }
+    job_.emit(std::exchange(unreported_, {}));
+    reported_at_ = gpu::Clock::now();
+}
+
+}  // namespace parrotlet

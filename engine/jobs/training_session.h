@@ -1,0 +1,68 @@
+// Trains one run from its last checkpoint until it finishes or is interrupted, validating, sampling and saving as it goes.
+#pragma once
+
+#include "engine/jobs/jobs.h"
+#include "engine/sample/decoder.h"
+#include "engine/store/run_folder.h"
+#include "engine/train/scorer.h"
+#include "engine/train/trainer.h"
+
+namespace parrotlet {
+
+class TrainingSession {
+public:
+    /// The caller holds the run's lock, and `run.now` is its last checkpoint or the very start.
+    TrainingSession(JobContext& job, gpu::Device& device, Run run);
+
+    /// For a new run, before `train`.
+    void add_to_library();
+    Job train();
+
+private:
+    Job take_step();
+    Job validate();
+    Job write_sample();
+    Job save();
+    Job finish_saving();
+
+    [[nodiscard]] bool validation_is_due() const;
+    [[nodiscard]] bool sample_is_due() const;
+    [[nodiscard]] bool save_is_due() const;
+    [[nodiscard]] double closing_seconds() const;
+    void update_clock();
+    void report();
+
+    JobContext& job_;
+    Library& library_;
+    Run run_;
+    RunFolder folder_;
+    RunText text_;
+    std::shared_ptr<OpenModel> live_;
+    Trainer trainer_;
+    ShuffledWindows windows_;
+    Scorer scorer_;
+    Decoder decoder_;
+
+    Moment resumed_at_;  ///< The job's own time counts from here.
+    Moment first_step_at_;
+    double first_progress_ = 0;
+    Metric latest_;
+    size_t skipped_in_a_row_ = 0;
+
+    size_t validated_step_ = 0;
+    double sampled_progress_ = 0;
+    Moment saved_at_;
+    double stepping_seconds_ = 0;
+    double validation_seconds_ = 0;  ///< Of the latest; likewise the next two.
+    double sample_seconds_ = 0;
+    double save_seconds_ = 0;
+    double all_sample_seconds_ = 0;
+
+    event::RunAdvanced unreported_;
+    gpu::Clock::time_point reported_at_;
+
+    Checkpoint being_saved_;
+    std::future<double> saving_;  ///< Gives the seconds that the writing took.
+};
+
+}  // namespace parrotlet

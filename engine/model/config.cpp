@@ -1,0 +1,45 @@
+#include "engine/model/config.h"
+
+#include <algorithm>
+
+#include "engine/error.h"
+
+namespace parrotlet {
+
+const std::map<std::string, Architecture>& architectures() {
+    static const std::map<std::string, Architecture> by_name{
+        {"qwen3", Architecture::qwen3}, {"llama", Architecture::llama}, {"gpt2", Architecture::gpt2}};
+    return by_name;
+}
+
+std::string name_of(Architecture architecture) {
+    return std::ranges::find_if(architectures(), [&](const auto& entry) { return entry.second == architecture; })->first;
+}
+
+void check_size(std::string_view name, size_t value, size_t limit) {
+    if (value < 1 || value > limit) fail("the {} must be from 1 to {}, not {}", name, limit, value);
+}
+
+void validate(const ModelConfig& config) {
+    check_size("vocabulary", config.vocabulary, 1 << 20);
+    check_size("number of layers", config.layers, 256);
+    check_size("width", config.width, 1 << 15);
+    check_size("feed-forward width", config.inner_width, 1 << 18);
+    check_size("number of heads", config.heads, 1024);
+    check_size("number of key and value heads", config.kv_heads, config.heads);
+    check_size("size of a head (the width divided by the heads)", config.head_size, 256);
+    check_size("context", config.context, 1 << 20);
+    if (config.heads % config.kv_heads != 0) {
+        fail("{} heads cannot share {} key and value heads evenly", config.heads, config.kv_heads);
+    }
+    if (config.architecture == Architecture::gpt2 && (config.kv_heads != config.heads || config.query_width() != config.width)) {
+        fail("gpt2 cannot share key and value heads, and its heads must add up to its width");
+    }
+    if (config.has_rope() && config.head_size % 2 != 0) {
+        fail("{} needs heads of an even size, but a width of {} in {} heads gives {}", name_of(config.architecture),
+             config.width, config.heads, config.head_size);
+    }
+    if (!(config.norm_epsilon > 0) || !(config.rope_theta > 0)) fail("the norm's epsilon and RoPE's theta must be above zero");
+}
+
+}  // namespace parrotlet

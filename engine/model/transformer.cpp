@@ -1,0 +1,116 @@
+#include "engine/model/transformer.h"
+
+#include <cmath>
+
+namespace parrotlet {
+namespace {
+
+using gpu::Affine;
+using gpu::Program;
+using gpu::Tensor;
+
+class Forward {
+public:
+    Forward(Program& program, const Model& model, const Pass& pass)
+        : p_(program), config_(model.config()), weights_(model.weights()), pass_(pass) {}
+
+    Tensor hidden_states() {
+        Tensor x = embed(p_, pass_.tokens, weights_.embedding);
+        if (!config_.has_rope()) x = embed(p_, pass_.positions, weights_.positions, x);
+        for (size_t layer = 0; layer < config_.layers; ++layer) {
+            const BlockWeights& w = weights_.blocks[layer];
+            x = add_projection(x, attend(normalise(x, w.attention_norm), layer), w.attention_out);
+            x = add_projection(x, expand(normalise(x, w.mlp_norm), w.mlp_in), w.mlp_out);
+        }
+        return normalise(x, weights_.final_norm);
+    }
+
+private:
+    Tensor normalise(const Tensor& x, const Affine& w) {
+        return norm(p_, x, w, config_.has_layer_norm() ? gpu::NormKind::layer : gpu::NormKind::rms, config_.norm_epsilon);
+    }
+
+    Tensor attend(const Tensor& x, size_t layer) {
+        const BlockWeights& w = weights_.blocks[layer];
+        const Tensor qkv = linear(p_, x, w.qkv);
+        const size_t query_width = config_.query_width();
+        const size_t kv_width = config_.kv_width();
+        gpu::Attention op{.q = add_position(qkv.slice_columns(0, query_width), w.query_norm),
+                          .k = add_position(qkv.slice_columns(query_width, kv_width), w.key_norm),
+                          .v = qkv.slice_columns(query_width + kv_width, kv_width),
+                          .head_size = config_.head_size,
+                          .length = pass_.length};
+        if (pass_.cache != nullptr) {
+            op.k = remember(op.k, pass_.cache->layers[layer].keys);
+            op.v = remember(op.v, pass_.cache->layers[layer].values);
+            op.past = pass_.cache->past;
+        }
+        return attention(p_, op);
+    }
+
+    Tensor add_position(Tensor heads, const Affine& head_norm) {
+        if (config_.has_qk_norm()) heads = normalise(heads, head_norm);
+        return config_.has_rope() ? rope(p_, heads, pass_.positions) : heads;
+    }
+
+    Tensor remember(const Tensor& fresh, const Tensor& cached) {
+        p_.record(gpu::Copy{.x = fresh, .first_row = pass_.cache->slot, .out = cached});
+        return cached;
+    }
+
+    Tensor expand(const Tensor& x, const Affine& w) {
+        return config_.has_gate() ? swiglu(p_, linear(p_, x, w)) : linear(p_, x, w, {}, gpu::Activation::gelu);
+    }
+
+    Tensor add_projection(const Tensor& residual, const Tensor& x, const Affine& w) {
+        if (pass_.dropout == 0) return linear(p_, x, w, residual);
+        return dropout(p_, linear(p_, x, w), pass_.dropout_seed, pass_.dropout, residual);
+    }
+
+    Program& p_;
+    const ModelConfig& config_;
+    const Weights& weights_;
+    const Pass& pass_;
+};
+
+}  // namespace
+
+Tensor transformer(Program& p, const Model& model, const Pass& pass) { return Forward(p, model, pass).hidden_states(); }
+
+Pass::Pass(const Model& model, size_t sequences, size_t length) : length(length) {
+    using enum gpu::DataType;
+    gpu::Device& device = model.device();
+    tokens = device.allocate(sequences * length, 1, i32, gpu::Placement::shared);
+    // Only generation, a few tokens at a time, rewrites the positions.
+    const auto placement = sequences * length <= 64 ? gpu::Placement::shared : gpu::Placement::device;
+    positions = model.config().has_rope() ? device.allocate(length, model.config().head_size, f32, placement)
+                                          : device.allocate(sequences * length, 1, i32, placement);
+    set_first_position(model.config(), 0);
+}
+
+void Pass::set_first_position(const ModelConfig& config, size_t first) const {
+    if (config.has_rope()) {
+        positions.write(rope_angles(config, first, length));
+        return;
+    }
+    std::vector<std::int32_t> indices(positions.rows);
+    for (size_t row = 0; row < indices.size(); ++row) indices[row] = static_cast<std::int32_t>(first + row % length);
+    positions.write(indices);
+}
+
+std::vector<float> rope_angles(const ModelConfig& config, size_t first, size_t count) {
+    const size_t half = config.head_size / 2;
+    std::vector<float> angles(count * config.head_size);
+    for (size_t pair = 0; pair < half; ++pair) {
+        // In double, because a float has no digits left for the angle once the position is in the millions.
+        const double speed = std::pow(config.rope_theta, -static_cast<double>(pair) / static_cast<double>(half));
+        for (size_t row = 0; row < count; ++row) {
+            const double angle = static_cast<double>(first + row) * speed;
+            angles[row * config.head_size + pair] = static_cast<float>(std::cos(angle));
+            angles[row * config.head_size + half + pair] = static_cast<float>(std::sin(angle));
+        }
+    }
+    return angles;
+}
+
+}  // namespace parrotlet

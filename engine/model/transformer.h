@@ -1,0 +1,39 @@
+// The transformer, written once. Training, scoring and generation all record this function.
+#pragma once
+
+#include "engine/model/model.h"
+
+namespace parrotlet {
+
+/// The keys and values of earlier tokens, for one sequence.
+struct KvCache {
+    struct Layer {
+        gpu::Tensor keys, values;
+    };
+    std::vector<Layer> layers;
+    gpu::Tensor slot;  ///< One i32: where the new tokens go.
+    gpu::Tensor past;  ///< One i32: how many other slots the first new token sees.
+};
+
+/// The inputs of one forward pass over `sequences` rows of `length` tokens.
+struct Pass {
+    Pass(const Model& model, size_t sequences, size_t length);
+
+    /// Numbers each sequence's tokens from `first`. They start from zero.
+    void set_first_position(const ModelConfig& config, size_t first) const;
+
+    size_t length;
+    gpu::Tensor tokens;
+    gpu::Tensor positions;  ///< RoPE's angles, or indices of learned positions.
+    const KvCache* cache = nullptr;
+    float dropout = 0;
+    gpu::Tensor dropout_seed;
+};
+
+/// The cosines and sines that gpu::Rope takes, for `count` positions from `first`.
+std::vector<float> rope_angles(const ModelConfig& config, size_t first, size_t count);
+
+/// Records the model up to its head, and returns the normalised hidden states, one row a token.
+gpu::Tensor transformer(gpu::Program& p, const Model& model, const Pass& pass);
+
+}  // namespace parrotlet

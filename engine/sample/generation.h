@@ -1,0 +1,34 @@
+// One reply, written a token at a time.
+#pragma once
+
+#include "engine/random.h"
+#include "engine/sample/decoder.h"
+#include "engine/sample/sampling.h"
+#include "engine/sample/text_stream.h"
+#include "engine/text/tokenizer.h"
+
+namespace parrotlet {
+
+class Generation {
+public:
+    /// An empty prompt starts a new document.
+    Generation(Decoder& decoder, const Tokenizer& tokenizer, const Tokens& prompt, Sampling sampling);
+
+    /// Reads some of the prompt, or draws one token. Returns the text that this adds to the reply.
+    std::string advance();
+
+    [[nodiscard]] bool finished() const { return reply_.stop != StopReason::cancelled; }
+    [[nodiscard]] const Reply& reply() const { return reply_; }
+
+private:
+    Token draw();
+
+    Decoder& decoder_;
+    const Tokenizer& tokenizer_;
+    Sampling sampling_;
+    Random random_;
+    TextStream stream_;
+    Reply reply_;
+};
+
+}  // namespace parrotlet

@@ -1,0 +1,254 @@
+#include "engine/store/library.h"
+
+#include <SQLiteCpp/SQLiteCpp.h>
+
+#include <cmath>
+
+#include "engine/error.h"
+#include "engine/store/run_folder.h"
+#include "engine/store/settings_json.h"
+#include "engine/text/text_file.h"
+#include "engine/text/utf8.h"
+#include "system/machine.h"
+
+namespace parrotlet {
+namespace {
+
+using nlohmann::json;
+
+template <class Value>
+void bind_value(SQLite::Statement& statement, int index, const Value& value) {
+    if constexpr (requires { value.has_value(); }) {
+        if (value) bind_value(statement, index, *value);  // Else it stays NULL.
+    } else if constexpr (std::is_integral_v<Value>) {
+        statement.bind(index, static_cast<std::int64_t>(value));
+    } else {
+        statement.bind(index, value);
+    }
+}
+
+/// A statement with its parameters, which come in order.
+struct Query : SQLite::Statement {
+    template <class... Values>
+    Query(const SQLite::Database& database, const char* sql, const Values&... values) : Statement(database, sql) {
+        with(values...);
+    }
+
+    template <class... Values>
+    Query& with(const Values&... values) {
+        reset();
+        clearBindings();
+        [[maybe_unused]] int index = 0;
+        (bind_value(*this, ++index, values), ...);
+        return *this;
+    }
+
+    std::string text(int column) { return getColumn(column).getString(); }
+    size_t count(int column) { return static_cast<size_t>(getColumn(column).getInt64()); }
+    /// SQLite stores NaN as NULL.
+    double number(int column) { return optional_number(column).value_or(NAN); }
+    std::optional<double> optional_number(int column) {
+        return isColumnNull(column) ? std::nullopt : std::optional(getColumn(column).getDouble());
+    }
+    Moment moment(int column) { return {.step = count(column), .seconds = number(column + 1)}; }
+};
+
+}  // namespace
+
+std::string name_of(RunStatus status) { return json(status); }
+
+std::filesystem::path default_home() {
+    const char* chosen = std::getenv("PARROTLET_HOME");
+    return chosen != nullptr && *chosen != '\0' ? chosen : system::data_folder() / "parrotlet";
+}
+
+const Checkpoint& best_of(const std::vector<Checkpoint>& checkpoints) {
+    return *std::ranges::min_element(checkpoints.rbegin(), checkpoints.rend(), {},
+                                     [](const Checkpoint& checkpoint) { return checkpoint.bits_per_byte.value_or(INFINITY); });
+}
+
+Library::Library(const std::filesystem::path& home) : runs_folder_(std::filesystem::absolute(home) / "runs") {
+    std::error_code error;
+    std::filesystem::create_directories(runs_folder_, error);
+    if (error) fail("cannot keep runs in {}: {}", home.string(), error.message());
+    database_ = open_database(home / "library.sqlite");
+}
+
+Library::~Library() = default;
+
+std::vector<Run> Library::runs_named(const std::optional<std::string>& name) {
+    std::vector<Run> runs;
+    Query query(*database_,
+                "SELECT id, name, folder, status, device_id, device_name, settings, schedule, step, seconds, progress,"
+                " (SELECT min(bits_per_byte) FROM checkpoints WHERE run = id)"
+                " FROM runs WHERE ?1 IS NULL OR name = ?1 ORDER BY id DESC",
+                name);
+    while (query.executeStep()) {
+        Run run{.id = query.getColumn(0).getInt64(),
+                .name = query.text(1),
+                .folder = runs_folder_ / query.text(2),
+                .status = json(query.text(3)),
+                .device_id = query.text(4),
+                .device_name = query.text(5),
+                .settings = json::parse(query.text(6)),
+                .schedule = json::parse(query.text(7)),
+                .now = query.moment(8),
+                .progress = query.number(10),
+                .best_bits_per_byte = query.optional_number(11)};
+        if (run.status == RunStatus::training && !RunFolder(run.folder).is_locked()) run.status = RunStatus::interrupted;
+        runs.push_back(std::move(run));
+    }
+    return runs;
+}
+
+std::vector<Run> Library::runs() { return runs_named(std::nullopt); }
+
+std::optional<Run> Library::find_run(const std::string& name) {
+    const std::vector<Run> found = runs_named(name);
+    return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+Run Library::run(const std::string& name) {
+    if (std::optional<Run> found = find_run(name)) return *found;
+    fail("there is no run called \"{}\"", name);
+}
+
+void Library::check_new_name(const std::string& name) {
+    constexpr size_t longest = 400;
+    if (is_blank(name)) fail("a run needs a name");
+    if (name.size() > longest) fail("a run's name can have at most {} bytes", longest);
+    if (name != repair_utf8(name) || std::ranges::any_of(name, [](unsigned char byte) { return byte < ' '; })) {
+        fail("a run's name must be one line of text");
+    }
+    if (find_run(name)) fail("there is already a run called \"{}\"; choose another name", name);
+}
+
+RunId Library::add_run(const Run& run) {
+    Query insert(*database_,
+                 "INSERT INTO runs (name, folder, status, device_id, device_name, settings, schedule, step, seconds, progress)"
+                 " VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0) ON CONFLICT (name) DO NOTHING",
+                 run.name, run.folder.filename().string(), name_of(run.status), run.device_id, run.device_name,
+                 json(run.settings).dump(), json(run.schedule).dump());
+    if (insert.exec() == 0) fail("another program has just made a run called \"{}\"; choose another name", run.name);
+    return database_->getLastInsertRowid();
+}
+
+void Library::rename_run(const Run& run, const std::string& name) {
+    if (name == run.name) return;
+    check_new_name(name);
+    Query(*database_, "UPDATE runs SET name = ? WHERE id = ?", name, run.id).exec();
+}
+
+void Library::delete_run(const Run& run) {
+    const auto lock = std::filesystem::exists(run.folder) ? RunFolder(run.folder).lock(run.name) : nullptr;
+    Query(*database_, "DELETE FROM runs WHERE id = ?", run.id).exec();
+    std::filesystem::remove_all(run.folder);
+}
+
+void Library::update_run(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples) {
+    // Several times a second, so it is not synced. The next checkpoint's record syncs it too.
+    database_->exec("PRAGMA synchronous = NORMAL");
+    SQLite::Transaction transaction(*database_);
+    Query(*database_,
+          "UPDATE runs SET status = ?, device_id = ?, device_name = ?, settings = ?, schedule = ?, step = ?, seconds = ?,"
+          " progress = ? WHERE id = ?",
+          name_of(run.status), run.device_id, run.device_name, json(run.settings).dump(), json(run.schedule).dump(),
+          run.now.step, run.now.seconds, run.progress, run.id)
+        .exec();
+    Query add_metric(*database_, "REPLACE INTO metrics VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+    for (const Metric& metric : metrics) {
+        const Score score = metric.validation.value_or(Score{.loss = NAN, .bits_per_byte = NAN});
+        add_metric.with(run.id, metric.at.step, metric.at.seconds, metric.loss, metric.learning_rate, metric.gradient_norm, score.loss, score.bits_per_byte).exec();
+    }
+    for (const Sample& sample : samples) {
+        Query(*database_, "REPLACE INTO samples VALUES (?, ?, ?)", run.id, sample.step, sample.text).exec();
+    }
+    transaction.commit();
+    database_->exec("PRAGMA synchronous = FULL");
+}
+
+void Library::rewind(RunId run, size_t step) {
+    Query(*database_, "DELETE FROM metrics WHERE run = ? AND step > ?", run, step).exec();
+    Query(*database_, "DELETE FROM samples WHERE run = ? AND step > ?", run, step).exec();
+}
+
+std::vector<Metric> Library::metrics(RunId run) {
+    std::vector<Metric> metrics;
+    Query query(*database_,
+                "SELECT step, seconds, loss, learning_rate, gradient_norm, val_loss, val_bits_per_byte FROM metrics"
+                " WHERE run = ? ORDER BY step",
+                run);
+    while (query.executeStep()) {
+        metrics.push_back({.at = query.moment(0), .loss = query.number(2), .learning_rate = query.number(3), .gradient_norm = query.number(4)});
+        if (!query.isColumnNull(5)) metrics.back().validation = {.loss = query.number(5), .bits_per_byte = query.number(6)};
+    }
+    return metrics;
+}
+
+std::vector<Sample> Library::samples(RunId run) {
+    std::vector<Sample> samples;
+    Query query(*database_, "SELECT step, text FROM samples WHERE run = ? ORDER BY step", run);
+    while (query.executeStep()) samples.push_back({.step = query.count(0), .text = query.text(1)});
+    return samples;
+}
+
+void Library::add_checkpoint(const Run& run, const Checkpoint& checkpoint) {
+    SQLite::Transaction transaction(*database_);
+    Query(*database_,
+          "INSERT INTO checkpoints VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (run, step)"
+          " DO UPDATE SET seconds = ?3, bits_per_byte = coalesce(?4, bits_per_byte), kept = kept OR ?5",
+          run.id, checkpoint.at.step, checkpoint.at.seconds, checkpoint.bits_per_byte, checkpoint.kept)
+        .exec();
+    const std::vector<Checkpoint> all = checkpoints(run.id);
+    const Checkpoint& best = best_of(all);
+    std::vector<size_t> remaining;
+    for (const Checkpoint& each : all) {
+        if (each.kept || &each == &best || &each == &all.back()) {
+            remaining.push_back(each.at.step);
+        } else {
+            Query(*database_, "DELETE FROM checkpoints WHERE run = ? AND step = ?", run.id, each.at.step).exec();
+        }
+    }
+    transaction.commit();
+    RunFolder(run.folder).keep_only(remaining);
+}
+
+std::vector<Checkpoint> Library::checkpoints(RunId run) {
+    std::vector<Checkpoint> checkpoints;
+    Query query(*database_, "SELECT step, seconds, bits_per_byte, kept FROM checkpoints WHERE run = ? ORDER BY step", run);
+    while (query.executeStep()) {
+        checkpoints.push_back({.at = query.moment(0), .bits_per_byte = query.optional_number(2), .kept = query.count(3) != 0});
+    }
+    return checkpoints;
+}
+
+std::vector<Conversation> Library::conversations(RunId run) {
+    std::vector<Conversation> conversations;
+    Query query(*database_,
+                "SELECT conversation, message, reply FROM exchanges JOIN conversations ON conversations.id = conversation"
+                " WHERE run = ? ORDER BY conversation, exchanges.id",
+                run);
+    while (query.executeStep()) {
+        const std::int64_t id = query.getColumn(0).getInt64();
+        if (conversations.empty() || conversations.back().id != id) conversations.push_back({.id = id});
+        conversations.back().exchanges.push_back({.message = query.text(1), .reply = query.text(2)});
+    }
+    return conversations;
+}
+
+std::int64_t Library::add_exchange(RunId run, std::int64_t conversation, const Exchange& exchange) {
+    SQLite::Transaction transaction(*database_);
+    if (conversation == 0) {
+        Query(*database_, "INSERT INTO conversations (run) VALUES (?)", run).exec();
+        conversation = database_->getLastInsertRowid();
+    }
+    Query(*database_, "INSERT INTO exchanges (conversation, message, reply) VALUES (?, ?, ?)", conversation, exchange.message, exchange.reply).exec();
+    transaction.commit();
+    return conversation;
+}
+
+void Library::delete_conversation(std::int64_t conversation) {
+    Query(*database_, "DELETE FROM conversations WHERE id = ?", conversation).exec();
+}
+
+}  // namespace parrotlet

@@ -1,0 +1,60 @@
+// The user's runs and conversations: a SQLite database, and a folder of files for each run beside it.
+// Several processes may have one library open.
+#pragma once
+
+#include "engine/store/records.h"
+#include "engine/store/schema.h"
+
+namespace parrotlet {
+
+/// $PARROTLET_HOME, or else the platform's place for it.
+std::filesystem::path default_home();
+
+class Library {
+public:
+    explicit Library(const std::filesystem::path& home);
+    ~Library();
+
+    /// Newest first.
+    std::vector<Run> runs();
+    std::optional<Run> find_run(const std::string& name);
+    /// Throws if there is none.
+    Run run(const std::string& name);
+
+    /// Throws unless a new run could have this name.
+    void check_new_name(const std::string& name);
+    [[nodiscard]] const std::filesystem::path& runs_folder() const { return runs_folder_; }
+    RunId add_run(const Run& run);
+    void rename_run(const Run& run, const std::string& name);
+    /// Throws if the run is training.
+    void delete_run(const Run& run);
+
+    /// Stores how far a run has come, with its new metrics and samples. A step that is stored already is replaced.
+    void update_run(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples);
+    /// Forgets the metrics and samples after `step`, which a resumed run makes again.
+    void rewind(RunId run, size_t step);
+    std::vector<Metric> metrics(RunId run);
+    std::vector<Sample> samples(RunId run);
+
+    /// Records a checkpoint whose files are on disk, and removes those that are now neither best, last nor kept.
+    void add_checkpoint(const Run& run, const Checkpoint& checkpoint);
+    /// By step.
+    std::vector<Checkpoint> checkpoints(RunId run);
+
+    /// Oldest first.
+    std::vector<Conversation> conversations(RunId run);
+    /// Starts a conversation if the id is zero. Returns the id.
+    std::int64_t add_exchange(RunId run, std::int64_t conversation, const Exchange& exchange);
+    void delete_conversation(std::int64_t conversation);
+
+private:
+    std::vector<Run> runs_named(const std::optional<std::string>& name);
+
+    std::filesystem::path runs_folder_;
+    std::unique_ptr<SQLite::Database> database_;
+};
+
+/// The one with the best validation, or the last if none has been validated. There must be one.
+const Checkpoint& best_of(const std::vector<Checkpoint>& checkpoints);
+
+}  // namespace parrotlet

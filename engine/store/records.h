@@ -1,0 +1,64 @@
+// What the library keeps about a run, as plain values that can cross threads.
+#pragma once
+
+#include "engine/train/schedule.h"
+#include "engine/train/score.h"
+#include "engine/train/settings.h"
+
+namespace parrotlet {
+
+using RunId = std::int64_t;
+
+/// `interrupted` is a run whose trainer ended without saying so.
+enum class RunStatus : std::uint8_t { training, paused, stopped, finished, interrupted };
+
+std::string name_of(RunStatus status);
+
+struct Run {
+    RunId id = 0;
+    std::string name;
+    std::filesystem::path folder;
+    RunStatus status = RunStatus::training;
+    std::string device_id;
+    std::string device_name;
+    RunSettings settings;
+    Schedule schedule;
+    Moment now;
+    double progress = 0;
+    std::optional<double> best_bits_per_byte;
+
+    /// A timed run stops before its time once it has been over its text too often.
+    [[nodiscard]] bool ended_at_pass_limit() const { return schedule.is_timed() && now.step == schedule.end.step && now.step > 0; }
+};
+
+struct Metric {
+    Moment at;
+    double loss = 0;  ///< Of the step's batch, in nats a token.
+    double learning_rate = 0;
+    double gradient_norm = 0;
+    std::optional<Score> validation;
+};
+
+/// What the model wrote after the run's sample prompt.
+struct Sample {
+    size_t step = 0;
+    std::string text;
+};
+
+struct Checkpoint {
+    Moment at;
+    std::optional<double> bits_per_byte;
+    bool kept = false;  ///< Even when it is neither the best nor the last.
+};
+
+struct Exchange {
+    std::string message;
+    std::string reply;
+};
+
+struct Conversation {
+    std::int64_t id = 0;  ///< Zero until it is stored.
+    std::vector<Exchange> exchanges;
+};
+
+}  // namespace parrotlet

@@ -1,0 +1,117 @@
+#include "engine/store/run_folder.h"
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "engine/error.h"
+#include "engine/formats/hf_tokenizer.h"
+#include "engine/formats/safetensors.h"
+
+namespace parrotlet {
+namespace {
+
+namespace fs = std::filesystem;
+
+void add_tensors(std::vector<NamedTensor>& tensors, const std::string& prefix, const Layout& layout, std::span<const float> flat) {
+    for (const Parameter& parameter : layout.parameters) {
+        tensors.push_back({.name = prefix + parameter.name,
+                           .shape = parameter.is_matrix() ? std::vector{parameter.rows, parameter.columns} : std::vector{parameter.columns},
+                           .values = flat.subspan(parameter.offset, parameter.size())});
+    }
+}
+
+void load_tensors(const SafetensorsFile& file, const std::string& prefix, const Layout& layout, const gpu::Tensor& flat) {
+    for (const Parameter& parameter : layout.parameters) {
+        parameter.in(flat).write_bytes(std::as_bytes(file.values(prefix + parameter.name, parameter.size())));
+    }
+}
+
+/// The kernels trust token ids, so a file of them is checked before it is used.
+system::MappedFile read_tokens(const fs::path& path, const Tokenizer& tokenizer) {
+    system::MappedFile file(path);
+    const auto is_known = [&](std::uint32_t token) { return token < tokenizer.size(); };
+    if (file.values<Token>().size() < 2 || !std::ranges::all_of(file.values<std::uint32_t>(), is_known)) fail("{} is damaged", path.string());
+    return file;
+}
+
+}  // namespace
+
+Snapshot::Snapshot(const Model& model, const Optimizer& optimizer)
+    : layout(model.layout()),
+      weights(model.master().read()),
+      first_moments(optimizer.first_moments.read()),
+      second_moments(optimizer.second_moments.read()),
+      state(optimizer.state.read()) {}
+
+std::unique_ptr<system::FileLock> RunFolder::lock(const std::string& run_name) const {
+    auto lock = system::FileLock::try_lock(path_ / "lock");
+    if (!lock) fail("\"{}\" is training; pause or stop it first", run_name);
+    return lock;
+}
+
+bool RunFolder::is_locked() const { return system::FileLock::is_held(path_ / "lock"); }
+
+void RunFolder::write_text(const Tokenizer& tokenizer, TokenSpan training, TokenSpan validation) const {
+    write_hf_tokenizer(path_ / "tokenizer.json", tokenizer);
+    system::write_durably(path_ / "training.tokens", {std::as_bytes(training)});
+    system::write_durably(path_ / "validation.tokens", {std::as_bytes(validation)});
+}
+
+RunText RunFolder::read_text() const {
+    const Tokenizer tokenizer = read_tokenizer();
+    return {.tokenizer = tokenizer,
+            .training = read_tokens(path_ / "training.tokens", tokenizer),
+            .validation = read_tokens(path_ / "validation.tokens", tokenizer)};
+}
+
+Tokenizer RunFolder::read_tokenizer() const { return read_hf_tokenizer(path_ / "tokenizer.json"); }
+
+void RunFolder::write_checkpoint(size_t step, const Snapshot& snapshot) const {
+    std::vector<NamedTensor> weights;
+    add_tensors(weights, "", snapshot.layout, snapshot.weights);
+    write_safetensors(checkpoint_file(step, "weights"), weights);
+
+    std::vector<NamedTensor> optimizer{{.name = "state", .shape = {snapshot.state.size()}, .values = snapshot.state}};
+    add_tensors(optimizer, "first_moment.", snapshot.layout, snapshot.first_moments);
+    add_tensors(optimizer, "second_moment.", snapshot.layout, snapshot.second_moments);
+    write_safetensors(checkpoint_file(step, "optimizer"), optimizer);
+}
+
+void RunFolder::read_weights(size_t step, Model& model) const {
+    load_tensors(SafetensorsFile(checkpoint_file(step, "weights")), "", model.layout(), model.master());
+    model.round_weights();
+}
+
+void RunFolder::read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const {
+    const SafetensorsFile file(checkpoint_file(step, "optimizer"));
+    optimizer.state.write_bytes(std::as_bytes(file.values("state", optimizer.state.size())));
+    load_tensors(file, "first_moment.", layout, optimizer.first_moments);
+    load_tensors(file, "second_moment.", layout, optimizer.second_moments);
+}
+
+void RunFolder::keep_only(const std::vector<size_t>& steps) const {
+    std::set<fs::path> wanted{checkpoint_file(steps.back(), "optimizer")};
+    for (const size_t step : steps) wanted.insert(checkpoint_file(step, "weights"));
+    for (const fs::path& file : fs::directory_iterator(path_)) {
+        if (file.filename().string().starts_with("step-") && !wanted.contains(file)) fs::remove(file);
+    }
+}
+
+fs::path RunFolder::checkpoint_file(size_t step, std::string_view part) const {
+    return path_ / fmt::format("step-{}.{}.safetensors", step, part);
+}
+
+// The folder is not named after the run, so that any name is only a name.
+NewRunFolder::NewRunFolder(const fs::path& parent) {
+    do {
+        path_ = parent / fmt::format("{:08x}", std::random_device()());
+    } while (!fs::create_directory(path_));
+}
+
+NewRunFolder::~NewRunFolder() {
+    std::error_code ignored;
+    if (!kept_) fs::remove_all(path_, ignored);
+}
+
+}  // namespace parrotlet

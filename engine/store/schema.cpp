@@ -1,0 +1,104 @@
+#include "engine/store/schema.h"
+
+#include <SQLiteCpp/SQLiteCpp.h>
+
+#include <array>
+#include <thread>
+
+#include "engine/error.h"
+#include "system/files.h"
+
+namespace parrotlet {
+namespace {
+
+/// Migration n takes format n to format n + 1. A released one never changes.
+constexpr std::array migrations{R"sql(
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        name TEXT NOT NULL UNIQUE,
+        folder TEXT NOT NULL,
+        created TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+        status TEXT NOT NULL,
+        device_id TEXT NOT NULL,
+        device_name TEXT NOT NULL,
+        settings TEXT NOT NULL,
+        schedule TEXT NOT NULL,
+        step INTEGER NOT NULL,
+        seconds REAL NOT NULL,
+        progress REAL NOT NULL
+    );
+    CREATE TABLE metrics (
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+        step INTEGER NOT NULL,
+        seconds REAL NOT NULL,
+        loss REAL,
+        learning_rate REAL NOT NULL,
+        gradient_norm REAL,
+        val_loss REAL,
+        val_bits_per_byte REAL,
+        PRIMARY KEY (run, step)
+    ) WITHOUT ROWID;
+    CREATE TABLE samples (
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+        step INTEGER NOT NULL,
+        text TEXT NOT NULL,
+        PRIMARY KEY (run, step)
+    );
+    CREATE TABLE checkpoints (
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+        step INTEGER NOT NULL,
+        seconds REAL NOT NULL,
+        bits_per_byte REAL,
+        kept INTEGER NOT NULL,
+        PRIMARY KEY (run, step)
+    );
+    CREATE TABLE conversations (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+        created TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
+    );
+    CREATE TABLE exchanges (
+        id INTEGER PRIMARY KEY,
+        conversation INTEGER NOT NULL REFERENCES conversations ON DELETE CASCADE,
+        message TEXT NOT NULL,
+        reply TEXT NOT NULL
+    );
+    CREATE INDEX exchanges_by_conversation ON exchanges (conversation);
+)sql"};
+
+size_t format_of(SQLite::Database& database) {
+    const size_t format = database.execAndGet("PRAGMA user_version").getUInt();
+    if (format > migrations.size()) fail("{} was made by a newer Parrotlet; update this one to open it", database.getFilename());
+    return format;
+}
+
+void migrate(SQLite::Database& database) {
+    // Changing to WAL does not wait for another process as other statements do, so processes take turns here.
+    std::unique_ptr<system::FileLock> turn;
+    while (!(turn = system::FileLock::try_lock(database.getFilename() + "-lock"))) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    database.exec("PRAGMA journal_mode = WAL");
+    for (size_t format = format_of(database); format < migrations.size(); ++format) {
+        SQLite::Transaction transaction(database);
+        database.exec(migrations.at(format));
+        database.exec(fmt::format("PRAGMA user_version = {}", format + 1));
+        transaction.commit();
+    }
+}
+
+}  // namespace
+
+std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& path) {
+    constexpr int wait_for_others_ms = 30'000;
+    try {
+        auto database = std::make_unique<SQLite::Database>(path.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, wait_for_others_ms);
+        if (format_of(*database) < migrations.size()) migrate(*database);
+        database->exec("PRAGMA foreign_keys = ON");
+        return database;
+    } catch (const SQLite::Exception& error) {
+        fail("cannot open the library {}: {}", path.string(), error.what());
+    }
+}
+
+}  // namespace parrotlet

@@ -1,0 +1,16 @@
+// Cuts text into the pieces, roughly words, that no token crosses.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+namespace parrotlet {
+
+/// Qwen2's pattern, which transformers and llama.cpp both know.
+constexpr std::string_view split_pattern =
+    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+
+/// `text` must be UTF-8.
+void for_each_piece(std::string_view text, const std::function<void(std::string_view)>& visit);
+
+}  // namespace parrotlet

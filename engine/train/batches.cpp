@@ -1,0 +1,43 @@
+#include "engine/train/batches.h"
+
+#include <algorithm>
+
+#include "engine/random.h"
+
+namespace parrotlet {
+
+void Batch::add(TokenSpan text, size_t length) {
+    for (size_t at = 0; at < length; ++at) {
+        const bool scored = at + 1 < text.size();
+        inputs.push_back(scored ? text[at] : 0);
+        targets.push_back(scored ? text[at + 1] : unscored);
+    }
+}
+
+// Leaving out one window's worth gives the offset a whole window to range over.
+ShuffledWindows::ShuffledWindows(TokenSpan text, size_t length, std::uint64_t seed)
+    : text_(text), length_(length), seed_(seed), starts_(std::max<size_t>((text.size() - length) / length, 1)) {
+    shuffle(0);
+}
+
+Batch ShuffledWindows::batch(size_t step, size_t sequences) {
+    Batch batch;
+    for (size_t index = step * sequences; index < (step + 1) * sequences; ++index) {
+        if (index / starts_.size() != pass_) shuffle(index / starts_.size());
+        batch.add(text_.subspan(starts_[index % starts_.size()]), length_);
+    }
+    return batch;
+}
+
+void ShuffledWindows::shuffle(size_t pass) {
+    pass_ = pass;
+    Random random(seed_, Purpose::data_order, pass);
+    const size_t offset = random.below(text_.size() - starts_.size() * length_);
+    // Fisher and Yates, spelled out because std::shuffle differs between standard libraries.
+    for (size_t index = 0; index < starts_.size(); ++index) {
+        starts_[index] = offset + index * length_;
+        std::swap(starts_[index], starts_[random.below(index + 1)]);
+    }
+}
+
+}  // namespace parrotlet

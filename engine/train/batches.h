@@ -1,0 +1,36 @@
+// Cuts a run's tokens into batches.
+#pragma once
+
+#include "engine/text/token.h"
+
+namespace parrotlet {
+
+/// Sequences one after another. Each input's target is the token that follows it.
+struct Batch {
+    Tokens inputs;
+    Tokens targets;
+
+    /// Adds a sequence of `length`: as much of `text` as fits, then unscored padding.
+    void add(TokenSpan text, size_t length);
+};
+
+/// Each pass over the text cuts it into windows at a new offset, and takes them in a new order.
+/// A batch depends only on the seed and its step.
+class ShuffledWindows {
+public:
+    /// `text` is longer than `length`.
+    ShuffledWindows(TokenSpan text, size_t length, std::uint64_t seed);
+
+    Batch batch(size_t step, size_t sequences);
+
+private:
+    void shuffle(size_t pass);
+
+    TokenSpan text_;
+    size_t length_;
+    std::uint64_t seed_;
+    size_t pass_ = 0;
+    std::vector<size_t> starts_;
+};
+
+}  // namespace parrotlet

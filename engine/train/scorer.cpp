@@ -1,0 +1,47 @@
+#include "engine/train/scorer.h"
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+namespace parrotlet {
+namespace {
+
+size_t windows_at_once(const Model& model, size_t targets, size_t length) {
+    const size_t tokens = model.device().info().kind == gpu::DeviceKind::cpu ? 1024 : 4096;
+    return std::clamp<size_t>(tokens / length, 1, gpu::divide_up(targets, length));
+}
+
+}  // namespace
+
+Scorer::Scorer(const Model& model, TokenSpan text)
+    : text_(text),
+      length_(std::min(model.config().context, text.size() - 1)),
+      sequences_(windows_at_once(model, text.size() - 1, length_)),
+      program_(model, sequences_, length_) {}
+
+bool Scorer::advance(gpu::Clock::time_point deadline) {
+    const size_t targets = text_.size() - 1;
+    if (losses_.size() == targets) losses_.clear();
+    do {
+        if (!in_batch_) {
+            Batch batch;
+            const size_t end = std::min(losses_.size() + sequences_ * length_, targets);
+            for (size_t start = losses_.size(); start < end; start += length_) batch.add(text_.subspan(start), length_);
+            program_.begin(std::move(batch));
+        }
+        in_batch_ = !program_.advance(deadline);
+        if (!in_batch_) losses_.insert(losses_.end(), program_.losses().begin(), program_.losses().end());
+    } while (losses_.size() < targets && gpu::Clock::now() < deadline);
+    losses_.resize(std::min(losses_.size(), targets));
+    return losses_.size() == targets;
+}
+
+Score Scorer::score(const Tokenizer& tokenizer) const {
+    const double nats = std::accumulate(losses_.begin(), losses_.end(), 0.0);
+    size_t bytes = 0;
+    for (const Token token : text_.subspan(1)) bytes += tokenizer.bytes_of(token).size();
+    return {.loss = nats / static_cast<double>(losses_.size()), .bits_per_byte = nats / std::numbers::ln2 / static_cast<double>(bytes)};
+}
+
+}  // namespace parrotlet
