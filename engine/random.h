@@ -13,7 +13,8 @@ enum class Purpose : std::uint8_t { weights = 0, data_order = 1, dropout = 2, sa
 class Random {
 public:
     Random(std::uint64_t seed, Purpose purpose, std::uint64_t stream = 0)
-        : key_{{low(seed), high(seed)}}, counter_{{0, static_cast<std::uint32_t>(purpose), low(stream), high(stream)}} {}
+        : key_{{low(seed), high(seed)}},
+          counter_{{0, static_cast<std::uint32_t>(purpose), low(stream), high(stream)}} {}
 
     std::uint32_t next() {
         if (used_ == block_.size()) {

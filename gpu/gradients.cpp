@@ -88,7 +88,8 @@ void Gradients::apply_rule(const Norm& op) {
 }
 
 void Gradients::apply_rule(const Rope& op) {
-    emit(Rope{.x = gradient_of(op.out), .angles = op.angles, .out = only_destination_for(op.x), .inverse = !op.inverse});
+    emit(
+        Rope{.x = gradient_of(op.out), .angles = op.angles, .out = only_destination_for(op.x), .inverse = !op.inverse});
 }
 
 void Gradients::apply_rule(const Attention& op) {
@@ -111,7 +112,8 @@ void Gradients::apply_rule(const Dropout& op) {
     pass_through(op.residual, d_out);
     if (!needs_gradient(op.x)) return;
     const Destination d_x = destination_for(op.x);
-    emit(Dropout{.x = d_out, .seed = op.seed, .residual = d_x.earlier, .out = d_x.out, .rate = op.rate, .site = op.site});
+    emit(Dropout{
+        .x = d_out, .seed = op.seed, .residual = d_x.earlier, .out = d_x.out, .rate = op.rate, .site = op.site});
 }
 
 void Gradients::apply_rule(const CrossEntropy& op) {

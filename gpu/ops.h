@@ -213,9 +213,9 @@ struct AdamW {
     }
 };
 
-using Op = std::variant<Copy, Embed, EmbedGradient, Matmul, GeluGradient, BiasGradient, SwiGlu, SwiGluGradient, Norm,
-                        NormGradient, Rope, Attention, AttentionGradient, Dropout, CrossEntropy, SumSquares, JudgeStep,
-                        AdamW>;
+using Op =
+    std::variant<Copy, Embed, EmbedGradient, Matmul, GeluGradient, BiasGradient, SwiGlu, SwiGluGradient, Norm,
+                 NormGradient, Rope, Attention, AttentionGradient, Dropout, CrossEntropy, SumSquares, JudgeStep, AdamW>;
 
 Operands operands_of(Op& op);
 std::string_view name_of(const Op& op);

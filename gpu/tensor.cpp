@@ -3,7 +3,9 @@
 namespace parrotlet::gpu {
 namespace {
 
-bool has_no_gaps(const Tensor& tensor) { return tensor.rows == 1 || tensor.stride == tensor.columns; }
+bool has_no_gaps(const Tensor& tensor) {
+    return tensor.rows == 1 || tensor.stride == tensor.columns;
+}
 
 void expect_transferable(const Tensor& tensor, size_t bytes) {
     expect(tensor.buffer && has_no_gaps(tensor) && bytes == tensor.extent(),

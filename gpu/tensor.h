@@ -12,9 +12,15 @@ namespace parrotlet::gpu {
 
 enum class DataType : std::uint8_t { f32, f16, i32 };
 
-constexpr size_t size_of(DataType type) { return type == DataType::f16 ? 2 : 4; }
-constexpr size_t divide_up(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
-constexpr size_t round_up(size_t value, size_t multiple) { return divide_up(value, multiple) * multiple; }
+constexpr size_t size_of(DataType type) {
+    return type == DataType::f16 ? 2 : 4;
+}
+constexpr size_t divide_up(size_t value, size_t divisor) {
+    return (value + divisor - 1) / divisor;
+}
+constexpr size_t round_up(size_t value, size_t multiple) {
+    return divide_up(value, multiple) * multiple;
+}
 
 /// One allocation on a device. It starts as zeros.
 class Buffer {

@@ -1,1 +1,1 @@
-add_library(parrotlet_system STATIC files.cpp machine.cpp)
+add_library(parrotlet_system STATIC files.cpp machine.cpp quit_requests.cpp)

@@ -15,7 +15,9 @@ namespace {
     throw std::system_error(cause, std::generic_category(), std::string("cannot ") + action + " " + path.string());
 }
 
-struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
+struct flock whole_file() {
+    return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+}
 
 void write_and_sync(const std::filesystem::path& path, const std::vector<Bytes>& parts) {
     const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
@@ -31,11 +33,14 @@ void write_and_sync(const std::filesystem::path& path, const std::vector<Bytes>&
 
 }  // namespace
 
-Descriptor::Descriptor(const std::filesystem::path& path, int flags) : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+Descriptor::Descriptor(const std::filesystem::path& path, int flags)
+    : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
     if (number_ < 0) fail("open", path);
 }
 
-Descriptor::~Descriptor() { close(number_); }
+Descriptor::~Descriptor() {
+    close(number_);
+}
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
     const Descriptor file(path, O_RDONLY);

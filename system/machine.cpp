@@ -8,7 +8,9 @@
 
 namespace parrotlet::system {
 
-size_t memory_bytes() { return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+size_t memory_bytes() {
+    return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
+}
 
 size_t processor_count() {
     cpu_set_t allowed;
@@ -21,8 +23,12 @@ std::filesystem::path data_folder() {
     throw std::runtime_error("there is no home folder to keep runs in; set PARROTLET_HOME");
 }
 
-bool standard_input_is_terminal() { return isatty(STDIN_FILENO) != 0; }
+bool standard_input_is_terminal() {
+    return isatty(STDIN_FILENO) != 0;
+}
 
-bool standard_error_is_terminal() { return isatty(STDERR_FILENO) != 0; }
+bool standard_error_is_terminal() {
+    return isatty(STDERR_FILENO) != 0;
+}
 
 }  // namespace parrotlet::system

@@ -32,3 +32,32 @@ endforeach()
 foreach(simd AVX2 SSE4 SCALAR)
     add_suite(gpu.ops.cpu.${simd} gpu_tests "*/cpu" PARROTLET_TEST_SIMD=${simd})
 endforeach()
+
+add_executable(engine_tests
+    engine/decoder_test.cpp
+    engine/jobs_test.cpp
+    engine/planner_test.cpp
+    engine/sampling_test.cpp
+    engine/text_test.cpp
+    engine/training_test.cpp)
+target_link_libraries(engine_tests PRIVATE test_support parrotlet_engine GTest::gtest_main)
+add_suite(engine.parts engine_tests "-On/*:Jobs.*")
+add_suite(engine.jobs engine_tests "Jobs.*")
+foreach(target cpu vulkan_f32 vulkan_f16)
+    add_suite(engine.model.${target} engine_tests "*/${target}")
+endforeach()
+
+find_package(Qt6 REQUIRED COMPONENTS Core Test)
+find_package(nlohmann_json REQUIRED)
+add_executable(cli_tests app/cli_test.cpp)
+add_dependencies(cli_tests parrotlet-cli)
+target_link_libraries(cli_tests PRIVATE Qt6::Core nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
+add_suite(app.cli cli_tests "*")
+
+add_executable(window_tests app/window_test.cpp)
+set_target_properties(window_tests PROPERTIES AUTOMOC ON)
+target_link_libraries(window_tests PRIVATE parrotlet_window Qt6::Test GTest::gmock)
+add_test(NAME app.window COMMAND window_tests -platform offscreen)
+
+add_executable(model_probe interop/model_probe.cpp)
+target_link_libraries(model_probe PRIVATE parrotlet_engine)

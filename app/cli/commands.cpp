@@ -13,7 +13,9 @@
 namespace parrotlet::cli {
 namespace {
 
-Json number_or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+Json number_or_null(std::optional<double> value) {
+    return value ? Json(*value) : Json();
+}
 
 std::string_view name_of(StopReason reason) {
     constexpr std::array names{"end", "length", "string", "cancelled"};
@@ -22,7 +24,8 @@ std::string_view name_of(StopReason reason) {
 
 class Commands {
 public:
-    explicit Commands(const Invocation& invocation) : invocation_(invocation), terminal_(invocation.home, invocation.json) {}
+    explicit Commands(const Invocation& invocation)
+        : invocation_(invocation), terminal_(invocation.home, invocation.json) {}
 
     void execute(const request::ListDevices& request) {
         for (const gpu::DeviceInfo& device : result_of<event::DevicesListed>(request).devices) {
@@ -37,13 +40,19 @@ public:
     void execute(const request::ListRuns& request) {
         const std::vector<Run> runs = result_of<event::RunsListed>(request).runs;
         if (!terminal_.json()) {
-            std::cout << (runs.empty() ? "There are no runs yet.\n" : "status          step  parameters  bits/byte  name\n");
+            std::cout << (runs.empty() ? "There are no runs yet.\n"
+                                       : "status          step  parameters  bits/byte  name\n");
         }
         for (const Run& run : runs) {
-            terminal_.print({{"name", run.name}, {"status", name_of(run.status)}, {"step", run.now.step}, {"parameters", run.settings.parameters},
-                             {"val_bits_per_byte", number_or_null(run.best_bits_per_byte)}},
-                            fmt::format("{:<12}{:>8}{:>12}{:>11}  {}", name_of(run.status), run.now.step, compact_number(static_cast<double>(run.settings.parameters)),
-                                        run.best_bits_per_byte ? fmt::format("{:.3f}", *run.best_bits_per_byte) : "", run.name));
+            terminal_.print(
+                {{"name", run.name},
+                 {"status", name_of(run.status)},
+                 {"step", run.now.step},
+                 {"parameters", run.settings.parameters},
+                 {"val_bits_per_byte", number_or_null(run.best_bits_per_byte)}},
+                fmt::format("{:<12}{:>8}{:>12}{:>11}  {}", name_of(run.status), run.now.step,
+                            compact_number(static_cast<double>(run.settings.parameters)),
+                            run.best_bits_per_byte ? fmt::format("{:.3f}", *run.best_bits_per_byte) : "", run.name));
         }
     }
 
@@ -51,10 +60,15 @@ public:
         const std::vector<Metric> metrics = result_of<event::RunLoaded>(request).metrics;
         if (!terminal_.json()) std::cout << "    step     loss  val_loss  bits/byte\n";
         for (const Metric& metric : metrics) {
-            Json row{{"step", metric.at.step}, {"loss", metric.loss}, {"seconds", metric.at.seconds}, {"lr", metric.learning_rate}, {"gradient_norm", metric.gradient_norm}};
+            Json row{{"step", metric.at.step},
+                     {"loss", metric.loss},
+                     {"seconds", metric.at.seconds},
+                     {"lr", metric.learning_rate},
+                     {"gradient_norm", metric.gradient_norm}};
             std::string line = fmt::format("{:>8}{:>9.4f}", metric.at.step, metric.loss);
             if (metric.validation) {
-                row.update({{"val_loss", metric.validation->loss}, {"val_bits_per_byte", metric.validation->bits_per_byte}});
+                row.update(
+                    {{"val_loss", metric.validation->loss}, {"val_bits_per_byte", metric.validation->bits_per_byte}});
                 line += fmt::format("{:>10.4f}{:>11.4f}", metric.validation->loss, metric.validation->bits_per_byte);
             }
             terminal_.print(row, line);
@@ -86,10 +100,12 @@ public:
         for (const std::string& message : invocation_.messages) exchange(message);
         if (!invocation_.messages.empty()) return;
 
-        terminal_.run(request::Generate{.model = request.model, .sampling = {.tokens = 0}});  // Fails before anyone types.
+        terminal_.run(
+            request::Generate{.model = request.model, .sampling = {.tokens = 0}});  // Fails before anyone types.
         const bool prompts = system::standard_input_is_terminal();
         if (prompts) std::cerr << "This model learned from plain text, so it continues what you type. Ctrl+D ends.\n";
-        for (std::string message; (std::cerr << (prompts ? "\n> " : "")) && std::getline(std::cin, message);) exchange(message);
+        for (std::string message; (std::cerr << (prompts ? "\n> " : "")) && std::getline(std::cin, message);)
+            exchange(message);
     }
 
     void execute(const request::Evaluate& request) {
@@ -103,7 +119,8 @@ public:
                 text += fmt::format("{:>7}{:>10.4f}\n", result.ids[index + 1], -result.losses[index]);
             }
         }
-        terminal_.print(fields, text + fmt::format("{:.4f} nats a token, {:.4f} bits/byte", result.score.loss, result.score.bits_per_byte));
+        terminal_.print(fields, text + fmt::format("{:.4f} nats a token, {:.4f} bits/byte", result.score.loss,
+                                                   result.score.bits_per_byte));
     }
 
     void execute(const request::Tokenize& request) {
@@ -119,8 +136,11 @@ public:
 
     void execute(const request::BenchGeneration& request) {
         const auto timed = result_of<event::Timed>(request);
-        terminal_.print({{"prompt_tokens_per_second", timed.prompt_tokens_per_second}, {"tokens_per_second", timed.tokens_per_second}, {"device", timed.device_name}},
-                        fmt::format("{:.0f} tokens a second read, and {:.0f} written, on {}", timed.prompt_tokens_per_second, timed.tokens_per_second, timed.device_name));
+        terminal_.print({{"prompt_tokens_per_second", timed.prompt_tokens_per_second},
+                         {"tokens_per_second", timed.tokens_per_second},
+                         {"device", timed.device_name}},
+                        fmt::format("{:.0f} tokens a second read, and {:.0f} written, on {}",
+                                    timed.prompt_tokens_per_second, timed.tokens_per_second, timed.device_name));
     }
 
 private:
@@ -135,23 +155,32 @@ private:
         Run run;
         {
             ProgressBar bar;
-            terminal_.run(std::move(request),
-                          on_events([](const event::TextRead& text) {
-                                        for (const std::string& file : text.skipped) {
-                                            std::cerr << "Left out, as it is empty or not a .txt or .md file: " << printable(file) << '\n';
-                                        }
-                                    },
-                                    [&](const event::RunAdvanced& advanced) {
-                                        bar.show(advanced);
-                                        run = advanced.run;
-                                    }));
+            terminal_.run(std::move(request), on_events(
+                                                  [](const event::TextRead& text) {
+                                                      for (const std::string& file : text.skipped) {
+                                                          std::cerr
+                                                              << "Left out, as it is empty or not a .txt or .md file: "
+                                                              << printable(file) << '\n';
+                                                      }
+                                                  },
+                                                  [&](const event::RunAdvanced& advanced) {
+                                                      bar.show(advanced);
+                                                      run = advanced.run;
+                                                  }));
         }
-        std::string summary = fmt::format("{} is {} at step {}, after {}.", run.name, name_of(run.status), run.now.step, clock_time(run.now.seconds));
-        if (run.best_bits_per_byte) summary += fmt::format(" Its best validation is {:.3f} bits/byte.", *run.best_bits_per_byte);
-        if (run.ended_at_pass_limit()) summary += " It ended early, because more passes over so short a text would only memorise it.";
+        std::string summary = fmt::format("{} is {} at step {}, after {}.", run.name, name_of(run.status), run.now.step,
+                                          clock_time(run.now.seconds));
+        if (run.best_bits_per_byte)
+            summary += fmt::format(" Its best validation is {:.3f} bits/byte.", *run.best_bits_per_byte);
+        if (run.ended_at_pass_limit())
+            summary += " It ended early, because more passes over so short a text would only memorise it.";
         if (run.status == RunStatus::paused) summary += " The resume command carries on from here.";
-        terminal_.print({{"run", run.name}, {"status", name_of(run.status)}, {"step", run.now.step}, {"parameters", run.settings.parameters},
-                         {"seconds", run.now.seconds}, {"val_bits_per_byte", number_or_null(run.best_bits_per_byte)}},
+        terminal_.print({{"run", run.name},
+                         {"status", name_of(run.status)},
+                         {"step", run.now.step},
+                         {"parameters", run.settings.parameters},
+                         {"seconds", run.now.seconds},
+                         {"val_bits_per_byte", number_or_null(run.best_bits_per_byte)}},
                         summary);
     }
 
@@ -164,7 +193,8 @@ private:
         terminal_.run(std::move(request), on_events([&](const event::ModelOpened&) { stream(prompt); },
                                                     [&](const event::TextWritten& written) { stream(written.text); },
                                                     [&](const event::Replied& event) { replied = event; }));
-        terminal_.print({{"text", replied.reply.text}, {"ids", replied.reply.ids}, {"stop", name_of(replied.reply.stop)}}, "");
+        terminal_.print(
+            {{"text", replied.reply.text}, {"ids", replied.reply.ids}, {"stop", name_of(replied.reply.stop)}}, "");
         return replied;
     }
 

@@ -11,8 +11,11 @@ using Command = CLI::App;
 
 /// An option whose value is one of a few names.
 template <class Target, class Value>
-void add_choice(Command& command, const std::string& name, Target& target, const std::map<std::string, Value>& choices, const std::string& help) {
-    command.add_option_function<std::string>(name, [&target, choices](const std::string& chosen) { target = choices.at(chosen); }, help)
+void add_choice(Command& command, const std::string& name, Target& target, const std::map<std::string, Value>& choices,
+                const std::string& help) {
+    command
+        .add_option_function<std::string>(
+            name, [&target, choices](const std::string& chosen) { target = choices.at(chosen); }, help)
         ->check(CLI::IsMember(choices));
 }
 
@@ -29,14 +32,18 @@ CLI::Option* add_count(Command& command, const std::string& name, Target& target
 CLI::Validator between(double least, double most) {
     return {[=](const std::string& text) {
                 const double value = std::strtod(text.c_str(), nullptr);
-                return value >= least && value <= most ? std::string() : (std::ostringstream() << "must be from " << least << " to " << most).str();
+                return value >= least && value <= most
+                           ? std::string()
+                           : (std::ostringstream() << "must be from " << least << " to " << most).str();
             },
             ""};
 }
 
 void add_precision(Command& command, Precision& precision) {
     using enum Precision;
-    add_choice(command, "--precision", precision, std::map<std::string, Precision>{{"auto", automatic}, {"f32", f32}, {"f16", f16}, {"bf16", bf16}}, "Type of the activations");
+    add_choice(command, "--precision", precision,
+               std::map<std::string, Precision>{{"auto", automatic}, {"f32", f32}, {"f16", f16}, {"bf16", bf16}},
+               "Type of the activations");
 }
 
 void add_duration(Command& command, Duration& duration) {
@@ -55,11 +62,17 @@ void add_model(Command& command, ModelChoice& model) {
 
 void add_sampling(Command& command, Sampling& sampling) {
     add_count(command, "--tokens", sampling.tokens, "The most tokens to write")->capture_default_str();
-    command.add_option("--temperature,--temp", sampling.temperature, "Higher is bolder; 0 is greedy")->check(between(0, 100))->capture_default_str();
-    add_count(command, "--top-k", sampling.top_k, "Draw from this many likeliest tokens; 0 for all")->capture_default_str();
-    command.add_option("--top-p", sampling.top_p, "Draw from the likeliest tokens that make up this share")->check(between(0, 1))->capture_default_str();
+    command.add_option("--temperature,--temp", sampling.temperature, "Higher is bolder; 0 is greedy")
+        ->check(between(0, 100))
+        ->capture_default_str();
+    add_count(command, "--top-k", sampling.top_k, "Draw from this many likeliest tokens; 0 for all")
+        ->capture_default_str();
+    command.add_option("--top-p", sampling.top_p, "Draw from the likeliest tokens that make up this share")
+        ->check(between(0, 1))
+        ->capture_default_str();
     add_count(command, "--seed", sampling.seed, "Makes the reply repeatable");
-    command.add_option("--stop", sampling.stop_strings, "End before this text; may be repeated")->allow_extra_args(false);
+    command.add_option("--stop", sampling.stop_strings, "End before this text; may be repeated")
+        ->allow_extra_args(false);
     command.add_flag("--ignore-eos", sampling.ignore_end, "Never end before --tokens");
 }
 
@@ -74,13 +87,16 @@ void add_training(Command& command, request::Train& train) {
     add_duration(command, options.duration);
     command.add_option("--val", train.validation_file, "Text to validate on (default: the end of the text)");
     add_encoding(command, train.text.encoding);
-    add_count(command, "--seed", options.seed, "Decides the first weights and the order of the text")->capture_default_str();
+    add_count(command, "--seed", options.seed, "Decides the first weights and the order of the text")
+        ->capture_default_str();
     command.add_option("--config", options.config_file, "A Hugging Face config.json with the model's shape");
     add_choice(command, "--arch", options.architecture, architectures(), "The architecture (default: qwen3)");
     add_count(command, "--layers", options.layers, "Transformer blocks");
     add_count(command, "--width", options.width, "Numbers that stand for each token");
     add_count(command, "--heads", options.heads, "Attention heads");
-    add_choice(command, "--tokenizer", options.tokenizer, std::map<std::string, TokenizerKind>{{"char", TokenizerKind::characters}, {"bpe", TokenizerKind::bpe}}, "Characters, or learned pieces of words (default: bpe)");
+    add_choice(command, "--tokenizer", options.tokenizer,
+               std::map<std::string, TokenizerKind>{{"char", TokenizerKind::characters}, {"bpe", TokenizerKind::bpe}},
+               "Characters, or learned pieces of words (default: bpe)");
     add_count(command, "--vocab", options.vocabulary, "The most tokens that the tokenizer learns");
     add_count(command, "--context", options.context, "Tokens that the model sees at once");
     add_count(command, "--batch", options.batch, "Sequences in a step");
@@ -95,7 +111,9 @@ void add_training(Command& command, request::Train& train) {
 
 void add_benchmark(Command& command, request::Benchmark& benchmark) {
     command.add_option("--config", benchmark.config_file, "A Hugging Face config.json")->required();
-    command.add_option("--seconds", benchmark.seconds, "How long to measure")->check(between(0, 3600))->capture_default_str();
+    command.add_option("--seconds", benchmark.seconds, "How long to measure")
+        ->check(between(0, 3600))
+        ->capture_default_str();
 }
 
 class Parser {
@@ -127,7 +145,8 @@ private:
     }
 
     void add_global_options() {
-        app_.add_option("--home", invocation_.home, "The library's folder (default: $PARROTLET_HOME, else the data folder)");
+        app_.add_option("--home", invocation_.home,
+                        "The library's folder (default: $PARROTLET_HOME, else the data folder)");
         app_.add_option("--device", device_.id, "auto, cpu, vulkan or vulkan:N")->check([](const std::string& id) {
             const bool is_known = id == "auto" || id == "cpu" || id == "vulkan" || id.starts_with("vulkan:");
             return is_known ? "" : "must be auto, cpu, vulkan or vulkan:N";
@@ -137,7 +156,8 @@ private:
             std::erase(features, "none");
             device_.kernels = features;
         };
-        app_.add_option_function<std::vector<std::string>>("--kernels", set_kernels, "Use the Vulkan kernels for exactly these features")
+        app_.add_option_function<std::vector<std::string>>("--kernels", set_kernels,
+                                                           "Use the Vulkan kernels for exactly these features")
             ->delimiter(',')
             ->allow_extra_args(false)
             ->check(CLI::IsMember({"none", "f16", "bf16", "cooperative_matrix", "integer_dot"}));
@@ -146,13 +166,16 @@ private:
 
     void add_library_commands() {
         const auto no_options = [](Command&, auto&) {};
-        const auto add_run = [](Command& command, auto& request) { command.add_option("RUN", request.run, "The run's name")->required(); };
+        const auto add_run = [](Command& command, auto& request) {
+            command.add_option("RUN", request.run, "The run's name")->required();
+        };
         add<request::ListDevices>(app_, "devices", "List the devices", no_options);
         add<request::Train>(app_, "train", "Train a model; whatever you leave out is chosen for you", add_training);
-        add<request::Resume>(app_, "resume", "Finish a run's plan, or train it for longer", [&](Command& command, request::Resume& resume) {
-            add_run(command, resume);
-            add_duration(command, resume.more);
-        });
+        add<request::Resume>(app_, "resume", "Finish a run's plan, or train it for longer",
+                             [&](Command& command, request::Resume& resume) {
+                                 add_run(command, resume);
+                                 add_duration(command, resume.more);
+                             });
         add<request::ListRuns>(app_, "runs", "List the runs", no_options);
         add<request::LoadRun>(app_, "metrics", "Print a run's loss at each step", add_run);
         add<request::RenameRun>(app_, "rename", "Rename a run", [&](Command& command, request::RenameRun& rename) {
@@ -171,33 +194,46 @@ private:
         add<request::Chat>(app_, "chat", "Talk to a model", [this](Command& command, request::Chat& chat) {
             add_model(command, chat.model);
             command.add_option("--system", chat.system_prompt, "Text that comes before the conversation");
-            command.add_option("--message", invocation_.messages, "May be repeated; without it, the chat is interactive")->allow_extra_args(false);
+            command
+                .add_option("--message", invocation_.messages, "May be repeated; without it, the chat is interactive")
+                ->allow_extra_args(false);
             add_sampling(command, chat.sampling);
         });
-        add<request::Evaluate>(app_, "eval", "Measure how well a model predicts a file", [this](Command& command, request::Evaluate& evaluate) {
-            add_model(command, evaluate.model);
-            command.add_option("FILE", evaluate.file, "A text file")->required();
-            add_encoding(command, evaluate.encoding);
-            command.add_flag("--per-token", invocation_.per_token, "Also print each token's log-probability");
-        });
-        add<request::Tokenize>(app_, "tokenize", "Print a file's token ids", [](Command& command, request::Tokenize& tokenize) {
-            command.add_option("MODEL", tokenize.model, "A run's name")->required();
-            command.add_option("FILE", tokenize.file, "A text file")->required();
-            add_encoding(command, tokenize.encoding);
-        });
+        add<request::Evaluate>(app_, "eval", "Measure how well a model predicts a file",
+                               [this](Command& command, request::Evaluate& evaluate) {
+                                   add_model(command, evaluate.model);
+                                   command.add_option("FILE", evaluate.file, "A text file")->required();
+                                   add_encoding(command, evaluate.encoding);
+                                   command.add_flag("--per-token", invocation_.per_token,
+                                                    "Also print each token's log-probability");
+                               });
+        add<request::Tokenize>(app_, "tokenize", "Print a file's token ids",
+                               [](Command& command, request::Tokenize& tokenize) {
+                                   command.add_option("MODEL", tokenize.model, "A run's name")->required();
+                                   command.add_option("FILE", tokenize.file, "A text file")->required();
+                                   add_encoding(command, tokenize.encoding);
+                               });
     }
 
     void add_benchmarks() {
-        Command& bench = *app_.add_subcommand("bench", "Time a shape of model, with random weights")->require_subcommand(1);
-        add<request::BenchTraining>(bench, "train", "Time training", [](Command& command, request::BenchTraining& training) {
-            add_benchmark(command, training.benchmark);
-            add_count(command, "--batch", training.batch, "Sequences in a step")->check(between(1, 4096))->required();
-            add_precision(command, training.benchmark.precision);
-        });
-        add<request::BenchGeneration>(bench, "generate", "Time reading a prompt and writing", [](Command& command, request::BenchGeneration& generation) {
-            add_benchmark(command, generation.benchmark);
-            add_choice(command, "--type", generation.benchmark.precision, std::map<std::string, Precision>{{"f32", Precision::f32}, {"f16", Precision::f16}}, "Type of the weights");
-        });
+        Command& bench =
+            *app_.add_subcommand("bench", "Time a shape of model, with random weights")->require_subcommand(1);
+        add<request::BenchTraining>(bench, "train", "Time training",
+                                    [](Command& command, request::BenchTraining& training) {
+                                        add_benchmark(command, training.benchmark);
+                                        add_count(command, "--batch", training.batch, "Sequences in a step")
+                                            ->check(between(1, 4096))
+                                            ->required();
+                                        add_precision(command, training.benchmark.precision);
+                                    });
+        add<request::BenchGeneration>(
+            bench, "generate", "Time reading a prompt and writing",
+            [](Command& command, request::BenchGeneration& generation) {
+                add_benchmark(command, generation.benchmark);
+                add_choice(command, "--type", generation.benchmark.precision,
+                           std::map<std::string, Precision>{{"f32", Precision::f32}, {"f16", Precision::f16}},
+                           "Type of the weights");
+            });
     }
 
     Command app_{"Parrotlet trains small GPTs on your own text, and chats with them.", "parrotlet-cli"};

@@ -13,8 +13,8 @@ void describe(const Run& run) {
     const ModelConfig& model = settings.model;
     std::cerr << fmt::format("Training {} parameters on {} in {}: {}, {} × {}, vocabulary {}, context {}, batch {}\n",
                              compact_number(static_cast<double>(settings.parameters)), run.device_name,
-                             settings.precision == Precision::f16 ? "f16" : "f32", name_of(model.architecture), model.layers,
-                             model.width, model.vocabulary, model.context, settings.batch);
+                             settings.precision == Precision::f16 ? "f16" : "f32", name_of(model.architecture),
+                             model.layers, model.width, model.vocabulary, model.context, settings.batch);
 }
 
 }  // namespace
@@ -29,17 +29,20 @@ void ProgressBar::show(const event::RunAdvanced& advanced) {
     for (const Metric& metric : advanced.metrics) {
         loss_ = metric.loss;
         if (!metric.validation) continue;
-        std::cerr << fmt::format("step {:>6}  {:>7}  loss {:.3f}  validation {:.3f}, or {:.3f} bits/byte\n", metric.at.step,
-                                 clock_time(metric.at.seconds), metric.loss, metric.validation->loss, metric.validation->bits_per_byte);
+        std::cerr << fmt::format("step {:>6}  {:>7}  loss {:.3f}  validation {:.3f}, or {:.3f} bits/byte\n",
+                                 metric.at.step, clock_time(metric.at.seconds), metric.loss, metric.validation->loss,
+                                 metric.validation->bits_per_byte);
     }
-    if (!system::standard_error_is_terminal() || run.status != RunStatus::training || run.now.step == first_.step) return;
+    if (!system::standard_error_is_terminal() || run.status != RunStatus::training || run.now.step == first_.step)
+        return;
 
     constexpr int width = 20;
     std::string bar;
     for (int cell = 0; cell < width; ++cell) bar += cell < run.progress * width ? "█" : "░";
     const auto tokens = static_cast<double>((run.now.step - first_.step) * run.settings.tokens_per_step());
-    std::cerr << fmt::format("{} {:3.0f}%  step {}  loss {:.3f}  {} tok/s  {} left", bar, run.progress * 100, run.now.step, loss_,
-                             compact_number(tokens / (run.now.seconds - first_.seconds)), clock_time(advanced.seconds_left));
+    std::cerr << fmt::format("{} {:3.0f}%  step {}  loss {:.3f}  {} tok/s  {} left", bar, run.progress * 100,
+                             run.now.step, loss_, compact_number(tokens / (run.now.seconds - first_.seconds)),
+                             clock_time(advanced.seconds_left));
     is_drawn_ = true;
 }
 

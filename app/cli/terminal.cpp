@@ -1,36 +1,11 @@
 #include "app/cli/terminal.h"
 
-#include <csignal>
 #include <iostream>
 
 #include "engine/error.h"
+#include "system/quit_requests.h"
 
 namespace parrotlet::cli {
-namespace {
-
-std::atomic<bool> interrupted = false;
-
-/// While it lives, the first Ctrl+C or request to terminate only sets `interrupted`.
-class SignalCatcher {
-public:
-    SignalCatcher() {
-        interrupted = false;
-        handle_with([](int signal) {
-            interrupted = true;
-            std::signal(signal, SIG_DFL);
-        });
-    }
-    SignalCatcher(const SignalCatcher&) = delete;
-    SignalCatcher& operator=(const SignalCatcher&) = delete;
-    ~SignalCatcher() { handle_with(SIG_DFL); }
-
-private:
-    static void handle_with(void (*handler)(int)) {
-        for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, handler);
-    }
-};
-
-}  // namespace
 
 Terminal::Terminal(const std::filesystem::path& home, bool json)
     : json_(json), engine_(home, [this](JobId /*job*/, Event event) {
@@ -40,10 +15,10 @@ Terminal::Terminal(const std::filesystem::path& home, bool json)
       }) {}
 
 void Terminal::run(Request request, const std::function<void(const Event&)>& handler) {
-    const SignalCatcher catcher;
+    const system::QuitRequests quit_requests;
     const JobId job = engine_.post(std::move(request));
     for (;;) {
-        if (interrupted.exchange(false)) engine_.interrupt(job, Interruption::pause);
+        if (quit_requests.take()) engine_.interrupt(job, Interruption::pause);
         std::unique_lock lock(mutex_);
         if (!arrived_.wait_for(lock, std::chrono::milliseconds(40), [this] { return !events_.empty(); })) continue;
         const Event event = std::move(events_.front());

@@ -10,16 +10,20 @@ namespace {
 
 using nlohmann::json;
 
-bool has(const json& object, const char* field) { return object.contains(field) && !object[field].is_null(); }
+bool has(const json& object, const char* field) {
+    return object.contains(field) && !object[field].is_null();
+}
 
 size_t size_in(const json& object, const char* field, std::optional<size_t> otherwise = {}) {
     if (!has(object, field) && otherwise) return *otherwise;
-    if (!has(object, field) || !object[field].is_number_unsigned() || object[field] == 0) fail("\"{}\" must be a whole number above zero", field);
+    if (!has(object, field) || !object[field].is_number_unsigned() || object[field] == 0)
+        fail("\"{}\" must be a whole number above zero", field);
     return object[field];
 }
 
 void require(const json& object, const char* field, const json& supported) {
-    if (has(object, field) && object[field] != supported) fail("\"{}\": {} is not supported", field, object[field].dump());
+    if (has(object, field) && object[field] != supported)
+        fail("\"{}\": {} is not supported", field, object[field].dump());
 }
 
 void read_gpt2(const json& object, ModelConfig& config) {
@@ -48,7 +52,8 @@ void read_llama_family(const json& object, ModelConfig& config) {
     config.inner_width = size_in(object, "intermediate_size");
     config.heads = size_in(object, "num_attention_heads");
     config.kv_heads = size_in(object, "num_key_value_heads", config.heads);
-    config.head_size = size_in(object, "head_dim", config.architecture == Architecture::qwen3 ? 128 : config.width / config.heads);
+    config.head_size =
+        size_in(object, "head_dim", config.architecture == Architecture::qwen3 ? 128 : config.width / config.heads);
     config.context = size_in(object, "max_position_embeddings");
     config.norm_epsilon = object.value("rms_norm_eps", 1e-6F);
     config.rope_theta = rope.value("rope_theta", object.value("rope_theta", 10000.0));
@@ -66,14 +71,26 @@ void from_json(const json& json, ModelConfig& config) {
 }
 
 void to_json(json& json, const ModelConfig& config) {
-    json = {{"model_type", name_of(config.architecture)}, {"vocab_size", config.vocabulary}, {"tie_word_embeddings", config.tied}};
+    json = {{"model_type", name_of(config.architecture)},
+            {"vocab_size", config.vocabulary},
+            {"tie_word_embeddings", config.tied}};
     if (config.architecture == Architecture::gpt2) {
-        json.update({{"n_layer", config.layers}, {"n_embd", config.width}, {"n_inner", config.inner_width}, {"n_head", config.heads},
-                     {"n_positions", config.context}, {"layer_norm_epsilon", config.norm_epsilon}});
+        json.update({{"n_layer", config.layers},
+                     {"n_embd", config.width},
+                     {"n_inner", config.inner_width},
+                     {"n_head", config.heads},
+                     {"n_positions", config.context},
+                     {"layer_norm_epsilon", config.norm_epsilon}});
     } else {
-        json.update({{"num_hidden_layers", config.layers}, {"hidden_size", config.width}, {"intermediate_size", config.inner_width},
-                     {"num_attention_heads", config.heads}, {"num_key_value_heads", config.kv_heads}, {"head_dim", config.head_size},
-                     {"max_position_embeddings", config.context}, {"rms_norm_eps", config.norm_epsilon}, {"rope_theta", config.rope_theta}});
+        json.update({{"num_hidden_layers", config.layers},
+                     {"hidden_size", config.width},
+                     {"intermediate_size", config.inner_width},
+                     {"num_attention_heads", config.heads},
+                     {"num_key_value_heads", config.kv_heads},
+                     {"head_dim", config.head_size},
+                     {"max_position_embeddings", config.context},
+                     {"rms_norm_eps", config.norm_epsilon},
+                     {"rope_theta", config.rope_theta}});
     }
 }
 

@@ -31,7 +31,13 @@ void write_hf_tokenizer(const std::filesystem::path& path, const Tokenizer& toke
     std::vector<std::string> names(bytes.begin(), bytes.end());
     json added = json::array();
     for (const std::string_view name : Tokenizer::control_names) {
-        added.push_back({{"id", names.size()}, {"content", name}, {"special", true}, {"normalized", false}, {"single_word", false}, {"lstrip", false}, {"rstrip", false}});
+        added.push_back({{"id", names.size()},
+                         {"content", name},
+                         {"special", true},
+                         {"normalized", false},
+                         {"single_word", false},
+                         {"lstrip", false},
+                         {"rstrip", false}});
         names.emplace_back(name);
     }
     json merges = json::array();
@@ -42,8 +48,10 @@ void write_hf_tokenizer(const std::filesystem::path& path, const Tokenizer& toke
     json vocabulary;
     for (size_t id = 0; id < names.size(); ++id) vocabulary[names[id]] = id;
 
-    const json byte_level{{"type", "ByteLevel"}, {"add_prefix_space", false}, {"trim_offsets", false}, {"use_regex", false}};
-    const json split{{"type", "Split"}, {"pattern", {{"Regex", split_pattern}}}, {"behavior", "Isolated"}, {"invert", false}};
+    const json byte_level{
+        {"type", "ByteLevel"}, {"add_prefix_space", false}, {"trim_offsets", false}, {"use_regex", false}};
+    const json split{
+        {"type", "Split"}, {"pattern", {{"Regex", split_pattern}}}, {"behavior", "Isolated"}, {"invert", false}};
     const json file{{"version", "1.0"},
                     {"added_tokens", added},
                     {"pre_tokenizer", {{"type", "Sequence"}, {"pretokenizers", json::array({split, byte_level})}}},

@@ -29,7 +29,8 @@ void write_safetensors(const std::filesystem::path& path, const std::vector<Name
     size_t offset = 0;
     for (const NamedTensor& tensor : tensors) {
         parts.push_back(std::as_bytes(tensor.values));
-        header[tensor.name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, offset + parts.back().size()}}};
+        header[tensor.name] = {
+            {"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, offset + parts.back().size()}}};
         offset += parts.back().size();
     }
     header["__metadata__"] = {{"format", "pt"}, {"xxh3", checksum_of(parts)}};
@@ -51,23 +52,27 @@ SafetensorsFile::SafetensorsFile(std::filesystem::path path) : path_(std::move(p
 
 void SafetensorsFile::read_header() {
     const size_t size = file_.text().size();
-    if (size < sizeof(HeaderLength) || file_.values<HeaderLength>().front() > size - sizeof(HeaderLength)) fail("it is cut off");
+    if (size < sizeof(HeaderLength) || file_.values<HeaderLength>().front() > size - sizeof(HeaderLength))
+        fail("it is cut off");
     const size_t length = file_.values<HeaderLength>().front();
     json header = json::parse(file_.text().substr(sizeof(HeaderLength), length));
     const std::span<const float> data = file_.values<float>().subspan((sizeof(HeaderLength) + length) / sizeof(float));
-    if (header.at("__metadata__").at("xxh3") != checksum_of(std::array{std::as_bytes(data)})) fail("its checksum is wrong");
+    if (header.at("__metadata__").at("xxh3") != checksum_of(std::array{std::as_bytes(data)}))
+        fail("its checksum is wrong");
 
     header.erase("__metadata__");
     for (const auto& [name, entry] : header.items()) {
         const auto [begin, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
-        if (entry.at("dtype") != "F32" || begin > end || end > data.size_bytes()) fail("{} lies outside its data", name);
+        if (entry.at("dtype") != "F32" || begin > end || end > data.size_bytes())
+            fail("{} lies outside its data", name);
         tensors_[name] = data.subspan(begin / sizeof(float), (end - begin) / sizeof(float));
     }
 }
 
 std::span<const float> SafetensorsFile::values(const std::string& name, size_t size) const {
     const auto found = tensors_.find(name);
-    if (found == tensors_.end() || found->second.size() != size) fail("{} has no tensor {} of {} values", path_.string(), name, size);
+    if (found == tensors_.end() || found->second.size() != size)
+        fail("{} has no tensor {} of {} values", path_.string(), name, size);
     return found->second;
 }
 

@@ -67,7 +67,8 @@ Job perform(JobContext& job, const request::BenchTraining& request) {
         trainer.finish_step(1e-4);
         steps.add_since(start);
     }
-    job.emit(event::Timed{.device_name = device.info().name, .tokens_per_second = steps.per_second(settings.tokens_per_step())});
+    job.emit(event::Timed{.device_name = device.info().name,
+                          .tokens_per_second = steps.per_second(settings.tokens_per_step())});
 }
 
 Job perform(JobContext& job, const request::BenchGeneration& request) {
@@ -101,7 +102,9 @@ Job perform(JobContext& job, const request::BenchGeneration& request) {
         }
         writing.add_since(start);
     }
-    job.emit(event::Timed{.device_name = device.info().name, .tokens_per_second = writing.per_second(reply_length), .prompt_tokens_per_second = reading.per_second(prompt_length)});
+    job.emit(event::Timed{.device_name = device.info().name,
+                          .tokens_per_second = writing.per_second(reply_length),
+                          .prompt_tokens_per_second = reading.per_second(prompt_length)});
 }
 
 }  // namespace parrotlet

@@ -14,7 +14,8 @@ double measure_speed(gpu::Device& device) {
     constexpr size_t rows = 2048;
     constexpr size_t width = 192;
     const auto type = device.info().f16 ? gpu::DataType::f16 : gpu::DataType::f32;
-    const size_t layers = device.info().kind == gpu::DeviceKind::cpu || device.info().kind == gpu::DeviceKind::software_vulkan ? 1 : 32;
+    const size_t layers =
+        device.info().kind == gpu::DeviceKind::cpu || device.info().kind == gpu::DeviceKind::software_vulkan ? 1 : 32;
     gpu::Program p(type);
     const gpu::Affine weight{.weight = device.allocate(width, width, type)};
     gpu::Tensor x = device.allocate(rows, width, type);
@@ -34,7 +35,9 @@ double measure_speed(gpu::Device& device) {
 
 /// Discrete before integrated before software. The CPU device comes last.
 const gpu::DeviceInfo& best_vulkan(const std::vector<gpu::DeviceInfo>& devices) {
-    return *std::ranges::min_element(devices, {}, [](const gpu::DeviceInfo& info) { return std::pair(info.kind == gpu::DeviceKind::cpu, info.kind); });
+    return *std::ranges::min_element(devices, {}, [](const gpu::DeviceInfo& info) {
+        return std::pair(info.kind == gpu::DeviceKind::cpu, info.kind);
+    });
 }
 
 }  // namespace
@@ -56,7 +59,9 @@ gpu::Device& Devices::for_training(const DeviceChoice& choice) {
     return flops_per_second(graphics) > flops_per_second(cpu) ? graphics : cpu;
 }
 
-gpu::Device& Devices::for_generation(const DeviceChoice& choice) { return open(choice, choice.id == "auto" ? "cpu" : choice.id); }
+gpu::Device& Devices::for_generation(const DeviceChoice& choice) {
+    return open(choice, choice.id == "auto" ? "cpu" : choice.id);
+}
 
 double Devices::flops_per_second(gpu::Device& device) {
     if (!speeds_.contains(&device)) speeds_[&device] = measure_speed(device);
@@ -78,7 +83,8 @@ gpu::Device& Devices::open(DeviceChoice choice, const std::string& id) {
 }
 
 size_t Devices::vulkan_index(const std::string& id) {
-    if (list().size() == 1) fail("no Vulkan device was found. Install your GPU's Vulkan driver, or choose the CPU (--device cpu)");
+    if (list().size() == 1)
+        fail("no Vulkan device was found. Install your GPU's Vulkan driver, or choose the CPU (--device cpu)");
     const auto found = std::ranges::find(list_, id == "vulkan" ? best_vulkan(list_).id : id, &gpu::DeviceInfo::id);
     if (found == list_.end()) fail("there is no device \"{}\"; the last one is {}", id, list_.back().id);
     return static_cast<size_t>(found - list_.begin()) - 1;

@@ -30,8 +30,10 @@ struct Engine::Entry {
         try {
             if (!job) {
                 const auto emit = [this, &listener](Event event) { listener(id, std::move(event)); };
-                context = std::make_unique<JobContext>(JobContext{.workspace = workspace, .emit = emit, .interruption = interruption, .stop = stop.get_token()});
-                job = std::make_unique<Job>(std::visit([&](const auto& kind) { return perform(*context, kind); }, request));
+                context = std::make_unique<JobContext>(JobContext{
+                    .workspace = workspace, .emit = emit, .interruption = interruption, .stop = stop.get_token()});
+                job = std::make_unique<Job>(
+                    std::visit([&](const auto& kind) { return perform(*context, kind); }, request));
             }
             return job->advance() ? std::optional(event::Ended{}) : std::nullopt;
         } catch (const Cancelled&) {

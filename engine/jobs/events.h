@@ -4,8 +4,8 @@
 #include <variant>
 
 #include "engine/sample/sampling.h"
-#include "engine/train/planner.h"
 #include "engine/store/records.h"
+#include "engine/train/planner.h"
 
 namespace parrotlet {
 namespace event {
@@ -82,8 +82,9 @@ struct Ended {
 
 }  // namespace event
 
-using Event = std::variant<event::DevicesListed, event::RunsListed, event::RunLoaded, event::TextRead, event::PlanProposed, event::RunAdvanced,
-                           event::ModelOpened, event::TextWritten, event::Replied, event::Evaluated, event::Tokenized, event::Timed, event::Ended>;
+using Event = std::variant<event::DevicesListed, event::RunsListed, event::RunLoaded, event::TextRead,
+                           event::PlanProposed, event::RunAdvanced, event::ModelOpened, event::TextWritten,
+                           event::Replied, event::Evaluated, event::Tokenized, event::Timed, event::Ended>;
 
 /// Makes one visitor of several lambdas. It ignores the events that none of them takes.
 template <class... Handlers>

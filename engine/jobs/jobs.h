@@ -15,7 +15,9 @@ struct JobContext {
     gpu::Clock::time_point started = gpu::Clock::now();
 };
 
-inline gpu::Clock::time_point end_of_turn() { return gpu::Clock::now() + std::chrono::milliseconds(50); }
+inline gpu::Clock::time_point end_of_turn() {
+    return gpu::Clock::now() + std::chrono::milliseconds(50);
+}
 
 inline double seconds_since(gpu::Clock::time_point start) {
     return std::chrono::duration<double>(gpu::Clock::now() - start).count();

@@ -16,7 +16,10 @@ Job perform(JobContext& job, const request::ListRuns& /*request*/) {
 Job perform(JobContext& job, const request::LoadRun& request) {
     Library& library = job.workspace.library();
     const Run run = library.run(request.run);
-    job.emit(event::RunLoaded{.run = run, .metrics = library.metrics(run.id), .samples = library.samples(run.id), .conversations = library.conversations(run.id)});
+    job.emit(event::RunLoaded{.run = run,
+                              .metrics = library.metrics(run.id),
+                              .samples = library.samples(run.id),
+                              .conversations = library.conversations(run.id)});
     co_return;
 }
 

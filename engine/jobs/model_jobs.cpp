@@ -10,7 +10,8 @@ namespace parrotlet {
 namespace {
 
 /// Training waits for other jobs, so live weights stay the same for the whole reply.
-Job write_reply(JobContext& job, const OpenModel& open, const std::string& prompt, const Sampling& sampling, Reply& reply) {
+Job write_reply(JobContext& job, const OpenModel& open, const std::string& prompt, const Sampling& sampling,
+                Reply& reply) {
     job.emit(event::ModelOpened{open.step});
     Decoder decoder(open.model);
     Generation generation(decoder, open.tokenizer, open.tokenizer.encode(repair_utf8(prompt)), sampling);
@@ -27,7 +28,9 @@ Job write_reply(JobContext& job, const OpenModel& open, const std::string& promp
 }
 
 /// A token carries the space before its word, so a model has hardly ever seen a space on its own.
-std::string without_trailing_spaces(const std::string& text) { return text.substr(0, text.find_last_not_of(' ') + 1); }
+std::string without_trailing_spaces(const std::string& text) {
+    return text.substr(0, text.find_last_not_of(' ') + 1);
+}
 
 /// A model trained on plain text knows no turns. It reads the conversation as one text, which it continues.
 std::string running_text(const request::Chat& chat) {
@@ -54,7 +57,9 @@ Job perform(JobContext& job, const request::Chat& request) {
     Reply reply;
     co_yield write_reply(job, *open, prompt, request.sampling, reply);
     const Exchange exchange{.message = repair_utf8(request.message), .reply = reply.text};
-    job.emit(event::Replied{.reply = reply, .conversation = job.workspace.library().add_exchange(open->run, request.conversation.id, exchange)});
+    job.emit(event::Replied{
+        .reply = reply,
+        .conversation = job.workspace.library().add_exchange(open->run, request.conversation.id, exchange)});
 }
 
 Job perform(JobContext& job, const request::Evaluate& request) {

@@ -116,8 +116,9 @@ struct BenchGeneration {
 
 }  // namespace request
 
-using Request = std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun, request::DeleteRun,
-                             request::DeleteConversation, request::PreviewText, request::ProposePlan, request::Train, request::Resume,
-                             request::Generate, request::Chat, request::Evaluate, request::Tokenize, request::BenchTraining, request::BenchGeneration>;
+using Request = std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun,
+                             request::DeleteRun, request::DeleteConversation, request::PreviewText,
+                             request::ProposePlan, request::Train, request::Resume, request::Generate, request::Chat,
+                             request::Evaluate, request::Tokenize, request::BenchTraining, request::BenchGeneration>;
 
 }  // namespace parrotlet

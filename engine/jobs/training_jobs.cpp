@@ -14,7 +14,10 @@ event::TextRead describe(const Corpus& corpus) {
         if (!beginning.empty()) beginning += '\n';
         beginning += document.substr(0, character_start(document, shown_bytes));
     }
-    return {.documents = corpus.documents.size(), .bytes = total_bytes(corpus.documents), .beginning = beginning, .skipped = corpus.skipped};
+    return {.documents = corpus.documents.size(),
+            .bytes = total_bytes(corpus.documents),
+            .beginning = beginning,
+            .skipped = corpus.skipped};
 }
 
 /// The first few words of the text, which every sample continues.
@@ -27,7 +30,8 @@ std::string opening_words(std::string_view text) {
 }
 
 Planner planner_for(JobContext& job, const TrainOptions& options, size_t text_bytes, gpu::Device& device) {
-    return {options, text_bytes, device.info(), options.duration.steps ? 0 : job.workspace.devices().flops_per_second(device)};
+    return {options, text_bytes, device.info(),
+            options.duration.steps ? 0 : job.workspace.devices().flops_per_second(device)};
 }
 
 struct SplitText {
@@ -39,14 +43,16 @@ struct SplitText {
 SplitText read_and_split(const request::Train& request, const std::stop_token& stop) {
     Corpus corpus = read_corpus(request.text, stop);
     SplitText text{.description = describe(corpus), .training = std::move(corpus.documents)};
-    text.validation = request.validation_file.empty()
-                          ? take_validation(text.training)
-                          : read_corpus({.files = {request.validation_file}, .encoding = request.text.encoding}, stop).documents;
+    text.validation =
+        request.validation_file.empty()
+            ? take_validation(text.training)
+            : read_corpus({.files = {request.validation_file}, .encoding = request.text.encoding}, stop).documents;
     return text;
 }
 
 /// Learns the tokenizer from the training part alone, writes the run's text, and plans for it.
-Plan tokenize_and_plan(const SplitText& text, const Planner& planner, const RunFolder& folder, const std::stop_token& stop) {
+Plan tokenize_and_plan(const SplitText& text, const Planner& planner, const RunFolder& folder,
+                       const std::stop_token& stop) {
     const Tokenizer tokenizer = learn_tokenizer(text.training, planner.tokenizer(), planner.vocabulary(), stop);
     // The end of text in front teaches how a document starts. Validation needs it only to have something to predict.
     Tokens training = tokenizer.encode_documents(text.training, stop);
@@ -74,8 +80,11 @@ Job prepare(JobContext& job, const request::Train& request, gpu::Device& device,
 
 /// `auto` means the device that the run was on, if it is still there.
 gpu::Device& device_to_resume_on(Devices& devices, const Run& run, DeviceChoice choice) {
-    const auto is_former = [&](const gpu::DeviceInfo& info) { return info.id == run.device_id && info.name == run.device_name; };
-    if (choice.id == "auto" && (run.device_id == "cpu" || std::ranges::any_of(devices.list(), is_former))) choice.id = run.device_id;
+    const auto is_former = [&](const gpu::DeviceInfo& info) {
+        return info.id == run.device_id && info.name == run.device_name;
+    };
+    if (choice.id == "auto" && (run.device_id == "cpu" || std::ranges::any_of(devices.list(), is_former)))
+        choice.id = run.device_id;
     return devices.for_training(choice);
 }
 
@@ -91,7 +100,8 @@ Job perform(JobContext& job, const request::ProposePlan& request) {
     throw_if_cancelled(job.stop);
     gpu::Device& device = job.workspace.devices().for_training(request.device);
     const size_t training_bytes = request.text_bytes - validation_bytes(request.text_bytes);
-    job.emit(event::PlanProposed{.plan = planner_for(job, request.options, training_bytes, device).estimate(), .device_name = device.info().name});
+    job.emit(event::PlanProposed{.plan = planner_for(job, request.options, training_bytes, device).estimate(),
+                                 .device_name = device.info().name});
     co_return;
 }
 
@@ -109,7 +119,9 @@ Job perform(JobContext& job, const request::Train& request) {
     throw_if_cancelled(job.stop);
 
     // The run enters the library only once its model is on the device, so a failure leaves nothing half made.
-    TrainingSession session(job, device, {.name = request.name, .folder = new_folder.path(), .settings = plan.settings, .schedule = {.end = plan.end}});
+    TrainingSession session(
+        job, device,
+        {.name = request.name, .folder = new_folder.path(), .settings = plan.settings, .schedule = {.end = plan.end}});
     session.add_to_library();
     new_folder.keep();
     co_yield session.train();
@@ -135,7 +147,8 @@ Job perform(JobContext& job, const request::Resume& request) {
     const std::vector<Checkpoint> checkpoints = library.checkpoints(run.id);
     run.now = checkpoints.empty() ? Moment{} : checkpoints.back().at;
     if (request.more.steps) run.schedule = {.start = run.now, .end = {.step = run.now.step + *request.more.steps}};
-    if (request.more.minutes) run.schedule = {.start = run.now, .end = {.seconds = run.now.seconds + *request.more.minutes * 60}};
+    if (request.more.minutes)
+        run.schedule = {.start = run.now, .end = {.seconds = run.now.seconds + *request.more.minutes * 60}};
     TrainingSession session(job, device, run);
     co_yield session.train();
 }

@@ -14,7 +14,9 @@ constexpr double share_for_chores = 0.04;
 /// Enough for the loss scale to fall from its largest to one.
 constexpr size_t most_skipped_steps = 30;
 
-double real(size_t value) { return static_cast<double>(value); }
+double real(size_t value) {
+    return static_cast<double>(value);
+}
 
 }  // namespace
 
@@ -24,10 +26,11 @@ TrainingSession::TrainingSession(JobContext& job, gpu::Device& device, Run run)
       run_(std::move(run)),
       folder_(run_.folder),
       text_(folder_.read_text()),
-      live_(std::make_shared<OpenModel>(OpenModel{.run = run_.id,
-                                                  .step = run_.now.step,
-                                                  .model = Model(device, run_.settings.model, data_type_of(run_.settings.precision)),
-                                                  .tokenizer = text_.tokenizer})),
+      live_(std::make_shared<OpenModel>(
+          OpenModel{.run = run_.id,
+                    .step = run_.now.step,
+                    .model = Model(device, run_.settings.model, data_type_of(run_.settings.precision)),
+                    .tokenizer = text_.tokenizer})),
       trainer_(live_->model, run_.settings),
       windows_(text_.training.values<Token>(), run_.settings.model.context, run_.settings.seed),
       scorer_(live_->model, text_.validation.values<Token>()),
@@ -37,7 +40,8 @@ TrainingSession::TrainingSession(JobContext& job, gpu::Device& device, Run run)
     run_.status = RunStatus::training;
     run_.device_id = device.info().id;
     run_.device_name = device.info().name;
-    if (text_.training.values<Token>().size() != run_.settings.text.tokens) fail("the text in {} is damaged", run_.folder.string());
+    if (text_.training.values<Token>().size() != run_.settings.text.tokens)
+        fail("the text in {} is damaged", run_.folder.string());
     if (run_.now.step == 0) {
         live_->model.set_weights(initial_weights(live_->model.layout(), run_.settings.seed));
     } else {
@@ -46,7 +50,9 @@ TrainingSession::TrainingSession(JobContext& job, gpu::Device& device, Run run)
     }
 }
 
-void TrainingSession::add_to_library() { live_->run = run_.id = library_.add_run(run_); }
+void TrainingSession::add_to_library() {
+    live_->run = run_.id = library_.add_run(run_);
+}
 
 Job TrainingSession::train() {
     library_.rewind(run_.id, run_.now.step);
@@ -100,13 +106,15 @@ Job TrainingSession::take_step() {
     const StepResult result = trainer_.finish_step(learning_rate);
     skipped_in_a_row_ = result.skipped ? skipped_in_a_row_ + 1 : 0;
     if (skipped_in_a_row_ == most_skipped_steps) {
-        fail("training diverged at step {}: the gradient is no longer finite. Start again with a lower learning rate", step);
+        fail("training diverged at step {}: the gradient is no longer finite. Start again with a lower learning rate",
+             step);
     }
 
     live_->step = ++run_.now.step;
     stepping_seconds_ += seconds_since(start);
     update_clock();
-    latest_ = {.at = run_.now, .loss = result.loss, .learning_rate = learning_rate, .gradient_norm = result.gradient_norm};
+    latest_ = {
+        .at = run_.now, .loss = result.loss, .learning_rate = learning_rate, .gradient_norm = result.gradient_norm};
     unreported_.metrics.push_back(latest_);
 }
 
@@ -132,7 +140,8 @@ Job TrainingSession::write_sample() {
     if (skipped_in_a_row_ > 0) co_return;  // The model's predictions may not be finite either.
     const std::string& prompt = run_.settings.sample_prompt;
     const size_t tokens = run_.settings.tokenizer == TokenizerKind::characters ? 200 : 80;
-    Generation generation(decoder_, text_.tokenizer, text_.tokenizer.encode(prompt), {.tokens = tokens, .seed = run_.settings.seed});
+    Generation generation(decoder_, text_.tokenizer, text_.tokenizer.encode(prompt),
+                          {.tokens = tokens, .seed = run_.settings.seed});
     while (!generation.finished()) {
         if (job_.stop.stop_requested()) co_return;
         generation.advance();
@@ -149,7 +158,8 @@ Job TrainingSession::save() {
     being_saved_ = {.at = run_.now, .kept = every != 0 && run_.now.step % every == 0};
     if (latest_.validation) {
         being_saved_.bits_per_byte = latest_.validation->bits_per_byte;
-        run_.best_bits_per_byte = std::min(latest_.validation->bits_per_byte, run_.best_bits_per_byte.value_or(INFINITY));
+        run_.best_bits_per_byte =
+            std::min(latest_.validation->bits_per_byte, run_.best_bits_per_byte.value_or(INFINITY));
     }
     saved_at_ = run_.now;
     const auto start = gpu::Clock::now();
@@ -173,8 +183,10 @@ bool TrainingSession::validation_is_due() const {
     constexpr double most = 50;
     // A plan in steps is counted exactly, so that it validates at the same steps every time.
     const Schedule& plan = run_.schedule;
-    const double planned_steps = plan.is_timed() ? real(run_.now.step - plan.start.step) / run_.progress : real(plan.end.step - plan.start.step);
-    const double cost_in_steps = real(text_.validation.values<Token>().size()) / 3 / real(run_.settings.tokens_per_step());
+    const double planned_steps =
+        plan.is_timed() ? real(run_.now.step - plan.start.step) / run_.progress : real(plan.end.step - plan.start.step);
+    const double cost_in_steps =
+        real(text_.validation.values<Token>().size()) / 3 / real(run_.settings.tokens_per_step());
     const double interval = std::clamp(cost_in_steps / share_for_chores, planned_steps / most, planned_steps / fewest);
     const bool end_is_near = (1 - run_.progress) * planned_steps < interval / 2;
     return real(run_.now.step - validated_step_) >= interval && !end_is_near;
@@ -188,15 +200,18 @@ bool TrainingSession::sample_is_due() const {
 
 bool TrainingSession::save_is_due() const {
     const size_t every = run_.settings.save_every;
-    const bool is_best = latest_.validation && latest_.validation->bits_per_byte < run_.best_bits_per_byte.value_or(INFINITY);
+    const bool is_best =
+        latest_.validation && latest_.validation->bits_per_byte < run_.best_bits_per_byte.value_or(INFINITY);
     const double interval = std::clamp(save_seconds_ / share_for_chores, 30.0, 600.0);
     return is_best || (every != 0 && run_.now.step % every == 0) || run_.now.seconds - saved_at_.seconds >= interval;
 }
 
 double TrainingSession::closing_seconds() const {
     const double tokens_stepped = real((run_.now.step - resumed_at_.step) * run_.settings.tokens_per_step());
-    const double validation_guess = stepping_seconds_ / std::max(tokens_stepped, 1.0) * real(text_.validation.values<Token>().size()) / 3;
-    return (validation_seconds_ > 0 ? validation_seconds_ : validation_guess) + std::max(sample_seconds_, save_seconds_);
+    const double validation_guess =
+        stepping_seconds_ / std::max(tokens_stepped, 1.0) * real(text_.validation.values<Token>().size()) / 3;
+    return (validation_seconds_ > 0 ? validation_seconds_ : validation_guess) +
+           std::max(sample_seconds_, save_seconds_);
 }
 
 void TrainingSession::update_clock() {
@@ -209,7 +224,8 @@ void TrainingSession::report() {
     library_.update_run(run_, unreported_.metrics, unreported_.samples);
     unreported_.run = run_;
     if (run_.now.step > resumed_at_.step && run_.progress > first_progress_) {
-        unreported_.seconds_left = (run_.now.seconds - first_step_at_.seconds) * (1 - run_.progress) / (run_.progress - first_progress_);
+        unreported_.seconds_left =
+            (run_.now.seconds - first_step_at_.seconds) * (1 - run_.progress) / (run_.progress - first_progress_);
     }
     job_.emit(std::exchange(unreported_, {}));
     reported_at_ = gpu::Clock::now();

@@ -1,4 +1,5 @@
-// Trains one run from its last checkpoint until it finishes or is interrupted, validating, sampling and saving as it goes.
+// Trains one run from its last checkpoint until it finishes or is interrupted, validating, sampling and saving as it
+// goes.
 #pragma once
 
 #include "engine/jobs/jobs.h"

@@ -42,12 +42,15 @@ std::shared_ptr<const OpenModel> Workspace::open_model(const ModelChoice& choice
     gpu::Device& device = devices_.for_generation(choice.device);
     const gpu::DataType precision = data_type_of(precision_on(device.info(), choice.precision));
     const RunFolder folder(run.folder);
-    auto open = std::make_shared<OpenModel>(OpenModel{.run = run.id, .model = Model(device, run.settings.model, precision), .tokenizer = folder.read_tokenizer()});
+    auto open = std::make_shared<OpenModel>(OpenModel{
+        .run = run.id, .model = Model(device, run.settings.model, precision), .tokenizer = folder.read_tokenizer()});
     open->step = choose_step(library().checkpoints(run.id), run.name, checkpoint);
     folder.read_weights(open->step, open->model);
     return open;
 }
 
-Tokenizer Workspace::open_tokenizer(const std::string& model) { return RunFolder(resolve(model).run.folder).read_tokenizer(); }
+Tokenizer Workspace::open_tokenizer(const std::string& model) {
+    return RunFolder(resolve(model).run.folder).read_tokenizer();
+}
 
 }  // namespace parrotlet

@@ -13,7 +13,8 @@ const std::map<std::string, Architecture>& architectures() {
 }
 
 std::string name_of(Architecture architecture) {
-    return std::ranges::find_if(architectures(), [&](const auto& entry) { return entry.second == architecture; })->first;
+    return std::ranges::find_if(architectures(), [&](const auto& entry) { return entry.second == architecture; })
+        ->first;
 }
 
 void check_size(std::string_view name, size_t value, size_t limit) {
@@ -32,14 +33,16 @@ void validate(const ModelConfig& config) {
     if (config.heads % config.kv_heads != 0) {
         fail("{} heads cannot share {} key and value heads evenly", config.heads, config.kv_heads);
     }
-    if (config.architecture == Architecture::gpt2 && (config.kv_heads != config.heads || config.query_width() != config.width)) {
+    if (config.architecture == Architecture::gpt2 &&
+        (config.kv_heads != config.heads || config.query_width() != config.width)) {
         fail("gpt2 cannot share key and value heads, and its heads must add up to its width");
     }
     if (config.has_rope() && config.head_size % 2 != 0) {
         fail("{} needs heads of an even size, but a width of {} in {} heads gives {}", name_of(config.architecture),
              config.width, config.heads, config.head_size);
     }
-    if (!(config.norm_epsilon > 0) || !(config.rope_theta > 0)) fail("the norm's epsilon and RoPE's theta must be above zero");
+    if (!(config.norm_epsilon > 0) || !(config.rope_theta > 0))
+        fail("the norm's epsilon and RoPE's theta must be above zero");
 }
 
 }  // namespace parrotlet

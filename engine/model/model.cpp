@@ -9,7 +9,11 @@
 namespace parrotlet {
 
 Model::Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision)
-    : device_(device), config_(config), precision_(precision), layout_(config), master_(device.allocate(1, layout_.size)) {
+    : device_(device),
+      config_(config),
+      precision_(precision),
+      layout_(config),
+      master_(device.allocate(1, layout_.size)) {
     if (precision != gpu::DataType::f32) rounded_ = device.allocate(1, layout_.matrices_end, precision);
     std::map<std::string, gpu::Tensor> by_name;
     for (const Parameter& parameter : layout_.parameters) by_name[parameter.name] = operand(parameter);

@@ -35,7 +35,9 @@ struct Parameter {
     [[nodiscard]] bool is_matrix() const { return role != Role::gain && role != Role::bias; }
     [[nodiscard]] size_t size() const { return rows * columns; }
     /// Its part of a flat tensor of weights, gradients or moments.
-    [[nodiscard]] gpu::Tensor in(const gpu::Tensor& flat) const { return flat.slice_columns(offset, size()).reshaped(rows, columns); }
+    [[nodiscard]] gpu::Tensor in(const gpu::Tensor& flat) const {
+        return flat.slice_columns(offset, size()).reshaped(rows, columns);
+    }
 };
 
 /// Matrices come first, so that weight decay applies to one stretch.

@@ -27,7 +27,8 @@ public:
 
 private:
     Tensor normalise(const Tensor& x, const Affine& w) {
-        return norm(p_, x, w, config_.has_layer_norm() ? gpu::NormKind::layer : gpu::NormKind::rms, config_.norm_epsilon);
+        return norm(p_, x, w, config_.has_layer_norm() ? gpu::NormKind::layer : gpu::NormKind::rms,
+                    config_.norm_epsilon);
     }
 
     Tensor attend(const Tensor& x, size_t layer) {
@@ -75,7 +76,9 @@ private:
 
 }  // namespace
 
-Tensor transformer(Program& p, const Model& model, const Pass& pass) { return Forward(p, model, pass).hidden_states(); }
+Tensor transformer(Program& p, const Model& model, const Pass& pass) {
+    return Forward(p, model, pass).hidden_states();
+}
 
 Pass::Pass(const Model& model, size_t sequences, size_t length) : length(length) {
     using enum gpu::DataType;

@@ -82,7 +82,8 @@ const Decoder::Reader& Decoder::reader_for(size_t count) {
     gpu::Program p(model_.precision());
     const gpu::Tensor last = transformer(p, model_, pass).slice_rows(count - 1, 1);
     p.record(gpu::Matmul{.a = last, .b = model_.weights().head, .out = logits_, .transpose_b = true});
-    return readers_.emplace(count, Reader{.pass = pass, .program = model_.device().compile(std::move(p))}).first->second;
+    return readers_.emplace(count, Reader{.pass = pass, .program = model_.device().compile(std::move(p))})
+        .first->second;
 }
 
 void Decoder::roll() {

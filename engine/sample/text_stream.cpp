@@ -26,7 +26,9 @@ std::string TextStream::add(std::string_view bytes) {
     return finish();
 }
 
-std::string TextStream::finish() { return release(complete_length(held_)); }
+std::string TextStream::finish() {
+    return release(complete_length(held_));
+}
 
 std::string TextStream::release(size_t length) {
     std::string text = repair_utf8(std::string_view(held_).substr(0, length));

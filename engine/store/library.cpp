@@ -55,7 +55,9 @@ struct Query : SQLite::Statement {
 
 }  // namespace
 
-std::string name_of(RunStatus status) { return json(status); }
+std::string name_of(RunStatus status) {
+    return json(status);
+}
 
 std::filesystem::path default_home() {
     const char* chosen = std::getenv("PARROTLET_HOME");
@@ -63,8 +65,9 @@ std::filesystem::path default_home() {
 }
 
 const Checkpoint& best_of(const std::vector<Checkpoint>& checkpoints) {
-    return *std::ranges::min_element(checkpoints.rbegin(), checkpoints.rend(), {},
-                                     [](const Checkpoint& checkpoint) { return checkpoint.bits_per_byte.value_or(INFINITY); });
+    return *std::ranges::min_element(checkpoints.rbegin(), checkpoints.rend(), {}, [](const Checkpoint& checkpoint) {
+        return checkpoint.bits_per_byte.value_or(INFINITY);
+    });
 }
 
 Library::Library(const std::filesystem::path& home) : runs_folder_(std::filesystem::absolute(home) / "runs") {
@@ -95,13 +98,16 @@ std::vector<Run> Library::runs_named(const std::optional<std::string>& name) {
                 .now = query.moment(8),
                 .progress = query.number(10),
                 .best_bits_per_byte = query.optional_number(11)};
-        if (run.status == RunStatus::training && !RunFolder(run.folder).is_locked()) run.status = RunStatus::interrupted;
+        if (run.status == RunStatus::training && !RunFolder(run.folder).is_locked())
+            run.status = RunStatus::interrupted;
         runs.push_back(std::move(run));
     }
     return runs;
 }
 
-std::vector<Run> Library::runs() { return runs_named(std::nullopt); }
+std::vector<Run> Library::runs() {
+    return runs_named(std::nullopt);
+}
 
 std::optional<Run> Library::find_run(const std::string& name) {
     const std::vector<Run> found = runs_named(name);
@@ -124,11 +130,12 @@ void Library::check_new_name(const std::string& name) {
 }
 
 RunId Library::add_run(const Run& run) {
-    Query insert(*database_,
-                 "INSERT INTO runs (name, folder, status, device_id, device_name, settings, schedule, step, seconds, progress)"
-                 " VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0) ON CONFLICT (name) DO NOTHING",
-                 run.name, run.folder.filename().string(), name_of(run.status), run.device_id, run.device_name,
-                 json(run.settings).dump(), json(run.schedule).dump());
+    Query insert(
+        *database_,
+        "INSERT INTO runs (name, folder, status, device_id, device_name, settings, schedule, step, seconds, progress)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0) ON CONFLICT (name) DO NOTHING",
+        run.name, run.folder.filename().string(), name_of(run.status), run.device_id, run.device_name,
+        json(run.settings).dump(), json(run.schedule).dump());
     if (insert.exec() == 0) fail("another program has just made a run called \"{}\"; choose another name", run.name);
     return database_->getLastInsertRowid();
 }
@@ -149,16 +156,20 @@ void Library::update_run(const Run& run, const std::vector<Metric>& metrics, con
     // Several times a second, so it is not synced. The next checkpoint's record syncs it too.
     database_->exec("PRAGMA synchronous = NORMAL");
     SQLite::Transaction transaction(*database_);
-    Query(*database_,
-          "UPDATE runs SET status = ?, device_id = ?, device_name = ?, settings = ?, schedule = ?, step = ?, seconds = ?,"
-          " progress = ? WHERE id = ?",
-          name_of(run.status), run.device_id, run.device_name, json(run.settings).dump(), json(run.schedule).dump(),
-          run.now.step, run.now.seconds, run.progress, run.id)
+    Query(
+        *database_,
+        "UPDATE runs SET status = ?, device_id = ?, device_name = ?, settings = ?, schedule = ?, step = ?, seconds = ?,"
+        " progress = ? WHERE id = ?",
+        name_of(run.status), run.device_id, run.device_name, json(run.settings).dump(), json(run.schedule).dump(),
+        run.now.step, run.now.seconds, run.progress, run.id)
         .exec();
     Query add_metric(*database_, "REPLACE INTO metrics VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
     for (const Metric& metric : metrics) {
         const Score score = metric.validation.value_or(Score{.loss = NAN, .bits_per_byte = NAN});
-        add_metric.with(run.id, metric.at.step, metric.at.seconds, metric.loss, metric.learning_rate, metric.gradient_norm, score.loss, score.bits_per_byte).exec();
+        add_metric
+            .with(run.id, metric.at.step, metric.at.seconds, metric.loss, metric.learning_rate, metric.gradient_norm,
+                  score.loss, score.bits_per_byte)
+            .exec();
     }
     for (const Sample& sample : samples) {
         Query(*database_, "REPLACE INTO samples VALUES (?, ?, ?)", run.id, sample.step, sample.text).exec();
@@ -179,8 +190,12 @@ std::vector<Metric> Library::metrics(RunId run) {
                 " WHERE run = ? ORDER BY step",
                 run);
     while (query.executeStep()) {
-        metrics.push_back({.at = query.moment(0), .loss = query.number(2), .learning_rate = query.number(3), .gradient_norm = query.number(4)});
-        if (!query.isColumnNull(5)) metrics.back().validation = {.loss = query.number(5), .bits_per_byte = query.number(6)};
+        metrics.push_back({.at = query.moment(0),
+                           .loss = query.number(2),
+                           .learning_rate = query.number(3),
+                           .gradient_norm = query.number(4)});
+        if (!query.isColumnNull(5))
+            metrics.back().validation = {.loss = query.number(5), .bits_per_byte = query.number(6)};
     }
     return metrics;
 }
@@ -215,19 +230,22 @@ void Library::add_checkpoint(const Run& run, const Checkpoint& checkpoint) {
 
 std::vector<Checkpoint> Library::checkpoints(RunId run) {
     std::vector<Checkpoint> checkpoints;
-    Query query(*database_, "SELECT step, seconds, bits_per_byte, kept FROM checkpoints WHERE run = ? ORDER BY step", run);
+    Query query(*database_, "SELECT step, seconds, bits_per_byte, kept FROM checkpoints WHERE run = ? ORDER BY step",
+                run);
     while (query.executeStep()) {
-        checkpoints.push_back({.at = query.moment(0), .bits_per_byte = query.optional_number(2), .kept = query.count(3) != 0});
+        checkpoints.push_back(
+            {.at = query.moment(0), .bits_per_byte = query.optional_number(2), .kept = query.count(3) != 0});
     }
     return checkpoints;
 }
 
 std::vector<Conversation> Library::conversations(RunId run) {
     std::vector<Conversation> conversations;
-    Query query(*database_,
-                "SELECT conversation, message, reply FROM exchanges JOIN conversations ON conversations.id = conversation"
-                " WHERE run = ? ORDER BY conversation, exchanges.id",
-                run);
+    Query query(
+        *database_,
+        "SELECT conversation, message, reply FROM exchanges JOIN conversations ON conversations.id = conversation"
+        " WHERE run = ? ORDER BY conversation, exchanges.id",
+        run);
     while (query.executeStep()) {
         const std::int64_t id = query.getColumn(0).getInt64();
         if (conversations.empty() || conversations.back().id != id) conversations.push_back({.id = id});
@@ -242,7 +260,9 @@ std::int64_t Library::add_exchange(RunId run, std::int64_t conversation, const E
         Query(*database_, "INSERT INTO conversations (run) VALUES (?)", run).exec();
         conversation = database_->getLastInsertRowid();
     }
-    Query(*database_, "INSERT INTO exchanges (conversation, message, reply) VALUES (?, ?, ?)", conversation, exchange.message, exchange.reply).exec();
+    Query(*database_, "INSERT INTO exchanges (conversation, message, reply) VALUES (?, ?, ?)", conversation,
+          exchange.message, exchange.reply)
+        .exec();
     transaction.commit();
     return conversation;
 }

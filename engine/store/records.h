@@ -28,7 +28,9 @@ struct Run {
     std::optional<double> best_bits_per_byte;
 
     /// A timed run stops before its time once it has been over its text too often.
-    [[nodiscard]] bool ended_at_pass_limit() const { return schedule.is_timed() && now.step == schedule.end.step && now.step > 0; }
+    [[nodiscard]] bool ended_at_pass_limit() const {
+        return schedule.is_timed() && now.step == schedule.end.step && now.step > 0;
+    }
 };
 
 struct Metric {

@@ -13,15 +13,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void add_tensors(std::vector<NamedTensor>& tensors, const std::string& prefix, const Layout& layout, std::span<const float> flat) {
+void add_tensors(std::vector<NamedTensor>& tensors, const std::string& prefix, const Layout& layout,
+                 std::span<const float> flat) {
     for (const Parameter& parameter : layout.parameters) {
         tensors.push_back({.name = prefix + parameter.name,
-                           .shape = parameter.is_matrix() ? std::vector{parameter.rows, parameter.columns} : std::vector{parameter.columns},
+                           .shape = parameter.is_matrix() ? std::vector{parameter.rows, parameter.columns}
+                                                          : std::vector{parameter.columns},
                            .values = flat.subspan(parameter.offset, parameter.size())});
     }
 }
 
-void load_tensors(const SafetensorsFile& file, const std::string& prefix, const Layout& layout, const gpu::Tensor& flat) {
+void load_tensors(const SafetensorsFile& file, const std::string& prefix, const Layout& layout,
+                  const gpu::Tensor& flat) {
     for (const Parameter& parameter : layout.parameters) {
         parameter.in(flat).write_bytes(std::as_bytes(file.values(prefix + parameter.name, parameter.size())));
     }
@@ -31,7 +34,8 @@ void load_tensors(const SafetensorsFile& file, const std::string& prefix, const 
 system::MappedFile read_tokens(const fs::path& path, const Tokenizer& tokenizer) {
     system::MappedFile file(path);
     const auto is_known = [&](std::uint32_t token) { return token < tokenizer.size(); };
-    if (file.values<Token>().size() < 2 || !std::ranges::all_of(file.values<std::uint32_t>(), is_known)) fail("{} is damaged", path.string());
+    if (file.values<Token>().size() < 2 || !std::ranges::all_of(file.values<std::uint32_t>(), is_known))
+        fail("{} is damaged", path.string());
     return file;
 }
 
@@ -50,7 +54,9 @@ std::unique_ptr<system::FileLock> RunFolder::lock(const std::string& run_name) c
     return lock;
 }
 
-bool RunFolder::is_locked() const { return system::FileLock::is_held(path_ / "lock"); }
+bool RunFolder::is_locked() const {
+    return system::FileLock::is_held(path_ / "lock");
+}
 
 void RunFolder::write_text(const Tokenizer& tokenizer, TokenSpan training, TokenSpan validation) const {
     write_hf_tokenizer(path_ / "tokenizer.json", tokenizer);
@@ -65,7 +71,9 @@ RunText RunFolder::read_text() const {
             .validation = read_tokens(path_ / "validation.tokens", tokenizer)};
 }
 
-Tokenizer RunFolder::read_tokenizer() const { return read_hf_tokenizer(path_ / "tokenizer.json"); }
+Tokenizer RunFolder::read_tokenizer() const {
+    return read_hf_tokenizer(path_ / "tokenizer.json");
+}
 
 void RunFolder::write_checkpoint(size_t step, const Snapshot& snapshot) const {
     std::vector<NamedTensor> weights;

@@ -68,7 +68,8 @@ constexpr std::array migrations{R"sql(
 
 size_t format_of(SQLite::Database& database) {
     const size_t format = database.execAndGet("PRAGMA user_version").getUInt();
-    if (format > migrations.size()) fail("{} was made by a newer Parrotlet; update this one to open it", database.getFilename());
+    if (format > migrations.size())
+        fail("{} was made by a newer Parrotlet; update this one to open it", database.getFilename());
     return format;
 }
 
@@ -92,7 +93,8 @@ void migrate(SQLite::Database& database) {
 std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& path) {
     constexpr int wait_for_others_ms = 30'000;
     try {
-        auto database = std::make_unique<SQLite::Database>(path.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, wait_for_others_ms);
+        auto database = std::make_unique<SQLite::Database>(path.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE,
+                                                           wait_for_others_ms);
         if (format_of(*database) < migrations.size()) migrate(*database);
         database->exec("PRAGMA foreign_keys = ON");
         return database;

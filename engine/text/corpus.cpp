@@ -21,7 +21,8 @@ void add_documents(std::string raw, Documents& documents) {
     for (size_t at = text.find(separator); at != std::string::npos; at = text.find(separator, at + 1)) {
         const size_t end = at + separator.size();
         if ((at > 0 && text[at - 1] != '\n') || (end < text.size() && text[end] != '\n')) continue;
-        if (std::string document = text.substr(start, at - start); !is_blank(document)) documents.push_back(std::move(document));
+        if (std::string document = text.substr(start, at - start); !is_blank(document))
+            documents.push_back(std::move(document));
         start = std::min(end + 1, text.size());
     }
     text.erase(0, start);
@@ -34,7 +35,8 @@ bool has_text_extension(const fs::path& path) {
     return extension == ".txt" || extension == ".md";
 }
 
-std::vector<fs::path> text_files_in(const fs::path& folder, std::vector<std::string>& skipped, const std::stop_token& stop) {
+std::vector<fs::path> text_files_in(const fs::path& folder, std::vector<std::string>& skipped,
+                                    const std::stop_token& stop) {
     std::vector<fs::path> files;
     for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
         throw_if_cancelled(stop);
@@ -58,11 +60,13 @@ Corpus read_corpus(const TextSource& source, const std::stop_token& stop) {
     size_t bytes_read = 0;
     for (const fs::path& given : source.files) {
         const size_t documents_before = corpus.documents.size();
-        for (const fs::path& path : fs::is_directory(given) ? text_files_in(given, corpus.skipped, stop) : std::vector{given}) {
+        for (const fs::path& path :
+             fs::is_directory(given) ? text_files_in(given, corpus.skipped, stop) : std::vector{given}) {
             throw_if_cancelled(stop);
             std::string text = read_text_file(path, source.encoding);
             bytes_read += text.size();
-            if (bytes_read > most_text_bytes) fail("the text is larger than the limit of {} GiB", most_text_bytes >> 30U);
+            if (bytes_read > most_text_bytes)
+                fail("the text is larger than the limit of {} GiB", most_text_bytes >> 30U);
             add_documents(std::move(text), corpus.documents);
         }
         if (corpus.documents.size() == documents_before) fail("{} is empty but for blank lines", given.string());

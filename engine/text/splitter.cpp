@@ -15,7 +15,9 @@ namespace {
 template <class Object>
 using Owned = std::unique_ptr<Object, void (*)(Object*)>;
 
-PCRE2_SPTR units_of(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
+PCRE2_SPTR units_of(std::string_view text) {
+    return reinterpret_cast<PCRE2_SPTR>(text.data());
+}
 
 /// PCRE2's \s takes in U+180E, which Unicode's white space, and so every other tokenizer, leaves out.
 std::string with_unicode_spaces(std::string pattern) {
@@ -30,7 +32,9 @@ Owned<pcre2_code> compile_pattern() {
     const std::string pattern = with_unicode_spaces(std::string(split_pattern));
     int error = 0;
     PCRE2_SIZE where = 0;
-    Owned<pcre2_code> code(pcre2_compile(units_of(pattern), pattern.size(), PCRE2_UTF | PCRE2_ANCHORED, &error, &where, nullptr), pcre2_code_free);
+    Owned<pcre2_code> code(
+        pcre2_compile(units_of(pattern), pattern.size(), PCRE2_UTF | PCRE2_ANCHORED, &error, &where, nullptr),
+        pcre2_code_free);
     if (!code) fail("the tokenizer needs PCRE2 10.40 or later");
     pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE);
     return code;

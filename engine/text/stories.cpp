@@ -50,7 +50,8 @@ public:
             std::string& rule = reference.front();
             const bool capitalised = std::isupper(rule.front()) != 0;
             rule.front() = static_cast<char>(std::tolower(rule.front()));
-            std::string words = expand(split(choose(rule), '/').at(reference.size() > 1 ? std::stoul(reference[1]) : 0));
+            std::string words =
+                expand(split(choose(rule), '/').at(reference.size() > 1 ? std::stoul(reference[1]) : 0));
             if (capitalised) words.front() = static_cast<char>(std::toupper(words.front()));
             text += words;
             at = close;

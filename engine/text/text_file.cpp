@@ -15,7 +15,8 @@ icu::LocalUConverterPointer open_strict_converter(const std::string& encoding) {
     UErrorCode status = U_ZERO_ERROR;
     icu::LocalUConverterPointer converter(ucnv_open(encoding.c_str(), &status));
     ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
-    if (U_FAILURE(status) != 0) fail("there is no encoding called \"{}\"; try UTF-8, UTF-16LE or windows-1252", encoding);
+    if (U_FAILURE(status) != 0)
+        fail("there is no encoding called \"{}\"; try UTF-8, UTF-16LE or windows-1252", encoding);
     return converter;
 }
 
@@ -31,8 +32,9 @@ bool decode(std::string_view bytes, const std::string& encoding, std::string& te
     for (std::array<char, 1 << 16> block{};;) {
         UErrorCode status = U_ZERO_ERROR;
         char* target = block.data();
-        ucnv_convertEx(to.getAlias(), from.getAlias(), &target, block.data() + block.size(), &source, bytes.data() + bytes.size(),
-                       pivot.data(), &pivot_source, &pivot_target, pivot.data() + pivot.size(), 0, 1, &status);
+        ucnv_convertEx(to.getAlias(), from.getAlias(), &target, block.data() + block.size(), &source,
+                       bytes.data() + bytes.size(), pivot.data(), &pivot_source, &pivot_target,
+                       pivot.data() + pivot.size(), 0, 1, &status);
         text.append(block.data(), target);
         if (status != U_BUFFER_OVERFLOW_ERROR) return U_SUCCESS(status) != 0;
     }
@@ -51,7 +53,8 @@ std::string read_text_file(const std::filesystem::path& path, const std::string&
 
     UErrorCode status = U_ZERO_ERROR;
     std::int32_t mark_length = 0;
-    const char* marked = ucnv_detectUnicodeSignature(bytes.data(), static_cast<std::int32_t>(std::min<size_t>(bytes.size(), 4)), &mark_length, &status);
+    const char* marked = ucnv_detectUnicodeSignature(
+        bytes.data(), static_cast<std::int32_t>(std::min<size_t>(bytes.size(), 4)), &mark_length, &status);
     const bool has_mark = marked != nullptr && std::string_view(marked) != "UTF-7";  // Whose mark is plain ASCII.
     std::string chosen = encoding.empty() ? "UTF-8" : encoding;
     if (has_mark) {
@@ -62,11 +65,16 @@ std::string read_text_file(const std::filesystem::path& path, const std::string&
     std::string text;
     const bool decoded = decode(bytes, chosen, text);
     if ((decoded ? text : bytes).find('\0') != std::string_view::npos && (decoded || chosen == "UTF-8")) {
-        fail("{} is not plain text. Save it as a .txt file, or if it is UTF-16, choose that encoding (--encoding UTF-16LE)", name);
+        fail(
+            "{} is not plain text. Save it as a .txt file, or if it is UTF-16, choose that encoding (--encoding "
+            "UTF-16LE)",
+            name);
     }
     if (!decoded) {
-        fail("{}, line {}, is not {} text. Choose the file's encoding (such as --encoding windows-1252), or save it as UTF-8",
-             name, std::ranges::count(with_unix_line_ends(text), '\n') + 1, chosen);
+        fail(
+            "{}, line {}, is not {} text. Choose the file's encoding (such as --encoding windows-1252), or save it as "
+            "UTF-8",
+            name, std::ranges::count(with_unix_line_ends(text), '\n') + 1, chosen);
     }
     if (text.empty()) fail("{} is empty", name);
     return text;
@@ -83,6 +91,8 @@ std::string with_unix_line_ends(std::string text) {
     return text;
 }
 
-bool is_blank(std::string_view text) { return text.find_first_not_of(" \t\r\n") == std::string_view::npos; }
+bool is_blank(std::string_view text) {
+    return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
+}
 
 }  // namespace parrotlet

@@ -19,7 +19,9 @@ Token Tokenizer::add(Merge merge) {
     return token;
 }
 
-Tokens Tokenizer::encode(std::string_view text) const { return encode_documents(std::array{std::string(text)}); }
+Tokens Tokenizer::encode(std::string_view text) const {
+    return encode_documents(std::array{std::string(text)});
+}
 
 Tokens Tokenizer::encode_documents(std::span<const std::string> documents, const std::stop_token& stop) const {
     Tokens tokens;
@@ -39,7 +41,8 @@ Tokens Tokenizer::encode_documents(std::span<const std::string> documents, const
                 return;
             }
             const Tokens merged = merge_piece(piece);
-            if (seen.size() < most_remembered) seen.emplace(piece, Place{.first = tokens.size(), .count = merged.size()});
+            if (seen.size() < most_remembered)
+                seen.emplace(piece, Place{.first = tokens.size(), .count = merged.size()});
             tokens.insert(tokens.end(), merged.begin(), merged.end());
         });
     }
@@ -73,7 +76,8 @@ Tokens Tokenizer::merge_piece(std::string_view piece) const {
         tokens[after(at)] = absorbed;
         tokens[at] = merged;
         consider(at);
-        while (at > 0 && tokens[--at] == absorbed) {}
+        while (at > 0 && tokens[--at] == absorbed) {
+        }
         consider(at);
     }
     std::erase(tokens, absorbed);

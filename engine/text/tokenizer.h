@@ -34,7 +34,8 @@ public:
     [[nodiscard]] Tokens encode(std::string_view text) const;
 
     /// Several texts, with an end of text between each two.
-    [[nodiscard]] Tokens encode_documents(std::span<const std::string> documents, const std::stop_token& stop = {}) const;
+    [[nodiscard]] Tokens encode_documents(std::span<const std::string> documents,
+                                          const std::stop_token& stop = {}) const;
 
     /// Empty for a control token.
     [[nodiscard]] const std::string& bytes_of(Token token) const { return bytes_.at(static_cast<size_t>(token)); }

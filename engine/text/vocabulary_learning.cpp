@@ -61,7 +61,8 @@ public:
         for (const auto& [piece, count] : pieces) {
             Word word{.count = count};
             for (const char byte : piece) word.tokens.push_back(static_cast<unsigned char>(byte));
-            for (size_t at = 1; at < piece.size(); ++at) count_pair({word.tokens[at - 1], word.tokens[at]}, count, words_.size());
+            for (size_t at = 1; at < piece.size(); ++at)
+                count_pair({word.tokens[at - 1], word.tokens[at]}, count, words_.size());
             words_.push_back(std::move(word));
         }
     }

@@ -8,7 +8,9 @@ namespace parrotlet {
 LossProgram::LossProgram(const Model& model, size_t sequences, size_t length, const Backward& backward)
     : pass_(model, sequences, length) {
     using enum gpu::DataType;
-    const auto shared = [&](size_t rows, gpu::DataType type) { return model.device().allocate(rows, 1, type, gpu::Placement::shared); };
+    const auto shared = [&](size_t rows, gpu::DataType type) {
+        return model.device().allocate(rows, 1, type, gpu::Placement::shared);
+    };
     loss_ = {.targets = shared(sequences * length, i32), .losses = shared(sequences * length, f32)};
     gpu::Program p(model.precision());
     if (!backward.gradients) {

@@ -26,9 +26,13 @@ Optimizer::Optimizer(const Model& model, float weight_decay) {
     const gpu::Tensor sums = p.temporary(1, gpu::divide_up(layout.size, block), gpu::DataType::f32);
     for (size_t first = 0; first < layout.size; first += longest_slice) {
         const size_t count = std::min(longest_slice, layout.size - first);
-        p.record(gpu::SumSquares{.x = gradients.slice_columns(first, count), .sums = sums.slice_columns(first / block, gpu::divide_up(count, block))});
+        p.record(gpu::SumSquares{.x = gradients.slice_columns(first, count),
+                                 .sums = sums.slice_columns(first / block, gpu::divide_up(count, block))});
     }
-    p.record(gpu::JudgeStep{.sums = sums, .state = state, .largest_norm = largest_gradient_norm, .growth_interval = scales_loss ? 200.0F : 0.0F});
+    p.record(gpu::JudgeStep{.sums = sums,
+                            .state = state,
+                            .largest_norm = largest_gradient_norm,
+                            .growth_interval = scales_loss ? 200.0F : 0.0F});
     for (size_t first = 0, count = 0; first < layout.size; first += count) {
         const bool in_matrices = first < layout.matrices_end;
         count = std::min(longest_slice, (in_matrices ? layout.matrices_end : layout.size) - first);

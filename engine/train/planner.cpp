@@ -15,9 +15,15 @@ constexpr double default_minutes = 1;
 /// Past this many passes a model only memorises, so a timed run ends there.
 constexpr double most_passes = 30;
 
-double real(size_t value) { return static_cast<double>(value); }
-size_t nearest_multiple(double value, size_t unit) { return std::max<size_t>(std::lround(value / real(unit)), 1) * unit; }
-size_t nearest_power_of_two(double value) { return size_t{1} << std::lround(std::log2(std::max(value, 1.0))); }
+double real(size_t value) {
+    return static_cast<double>(value);
+}
+size_t nearest_multiple(double value, size_t unit) {
+    return std::max<size_t>(std::lround(value / real(unit)), 1) * unit;
+}
+size_t nearest_power_of_two(double value) {
+    return size_t{1} << std::lround(std::log2(std::max(value, 1.0)));
+}
 
 double flops_of_run(const TrainOptions& options, double flops_per_second) {
     constexpr double usual_step = 7e9;          // 2,048 tokens through half a million parameters.
@@ -44,7 +50,8 @@ ModelConfig default_model(double flops, size_t text_bytes) {
     constexpr double width_per_layer = 30;
     const double ideal_width = std::clamp(std::cbrt(block_parameters * width_per_layer / 12), 48.0, 2048.0);
     const size_t width = nearest_multiple(ideal_width, ideal_width < 64 ? 16 : ideal_width < 256 ? 32 : 64);
-    return {.vocabulary = std::clamp<size_t>(nearest_power_of_two(std::min(std::sqrt(real(text_bytes)), 24 * real(width))), 384, 32768),
+    return {.vocabulary = std::clamp<size_t>(
+                nearest_power_of_two(std::min(std::sqrt(real(text_bytes)), 24 * real(width))), 384, 32768),
             .layers = nearest_multiple(block_parameters / (12 * real(width * width)), 1),
             .width = width,
             .context = std::clamp<size_t>(nearest_power_of_two(real(width) * 0.94), 32, 1024)};
@@ -73,7 +80,8 @@ ModelConfig choose_model(const TrainOptions& options, double flops, size_t text_
 }
 
 void check_range(std::string_view name, std::optional<double> value, double least, double most) {
-    if (value && !(*value >= least && *value <= most)) fail("the {} must be from {} to {}, not {}", name, least, most, *value);
+    if (value && !(*value >= least && *value <= most))
+        fail("the {} must be from {} to {}, not {}", name, least, most, *value);
 }
 
 size_t training_bytes(const RunSettings& settings) {
@@ -93,8 +101,10 @@ void validate(const Duration& duration) {
 
 Precision precision_on(const gpu::DeviceInfo& device, Precision wanted) {
     if (wanted == Precision::automatic) return device.f16 ? Precision::f16 : Precision::f32;
-    if (wanted == Precision::bf16) fail("Parrotlet has no bf16 kernels for {}; choose the precision auto or f32", device.name);
-    if (wanted == Precision::f16 && !device.f16) fail("{} does not compute in f16; choose the precision auto or f32", device.name);
+    if (wanted == Precision::bf16)
+        fail("Parrotlet has no bf16 kernels for {}; choose the precision auto or f32", device.name);
+    if (wanted == Precision::f16 && !device.f16)
+        fail("{} does not compute in f16; choose the precision auto or f32", device.name);
     return wanted;
 }
 
@@ -110,15 +120,19 @@ size_t fit_to_device(RunSettings& settings, const gpu::DeviceInfo& device) {
         const size_t bytes = training_bytes(settings);
         if (bytes <= available) return bytes;
         if (is_given || settings.micro_batch == 1) {
-            fail("this model is too large for {}: training it takes {:.1f} GB of memory, and {:.1f} GB can be used. "
-                 "Choose fewer layers, a smaller width or a shorter context",
-                 device.name, real(bytes) / 1e9, real(available) / 1e9);
+            fail(
+                "this model is too large for {}: training it takes {:.1f} GB of memory, and {:.1f} GB can be used. "
+                "Choose fewer layers, a smaller width or a shorter context",
+                device.name, real(bytes) / 1e9, real(available) / 1e9);
         }
     }
 }
 
 Planner::Planner(TrainOptions options, size_t text_bytes, gpu::DeviceInfo device, double flops_per_second)
-    : options_(std::move(options)), text_bytes_(text_bytes), device_(std::move(device)), flops_(flops_of_run(options_, flops_per_second)) {
+    : options_(std::move(options)),
+      text_bytes_(text_bytes),
+      device_(std::move(device)),
+      flops_(flops_of_run(options_, flops_per_second)) {
     validate(options_.duration);
     check_size("batch", options_.batch.value_or(1), 1 << 16);
     check_size("micro-batch", options_.micro_batch.value_or(1), 1 << 16);
@@ -161,7 +175,9 @@ Plan Planner::plan(size_t vocabulary, size_t tokens) const {
     constexpr size_t most_tokens_in_a_step = 1 << 24;
     check_size("batch times the context", settings.tokens_per_step(), most_tokens_in_a_step);
 
-    const auto steps_for = [&](double count) { return static_cast<size_t>(count / real(settings.tokens_per_step())) + 1; };
+    const auto steps_for = [&](double count) {
+        return static_cast<size_t>(count / real(settings.tokens_per_step())) + 1;
+    };
     constexpr size_t fewest_steps_before_ending = 200;
     Plan plan;
     if (options_.duration.steps) {
@@ -172,7 +188,8 @@ Plan Planner::plan(size_t vocabulary, size_t tokens) const {
         plan.expected_steps = std::min(plan.end.step, steps_for(affordable_tokens));
     }
 
-    settings.learning_rate = options_.learning_rate.value_or(std::min(0.02, 0.012 * std::pow(64 / real(model.width), 1.2)));
+    settings.learning_rate =
+        options_.learning_rate.value_or(std::min(0.02, 0.012 * std::pow(64 / real(model.width), 1.2)));
     const double passes = settings.passes_after(plan.expected_steps);
     settings.dropout = options_.dropout.value_or(passes < 6 ? 0 : passes < 12 ? 0.05 : passes < 24 ? 0.1 : 0.2);
     plan.memory_bytes = fit_to_device(settings, device_);
@@ -183,7 +200,8 @@ Plan Planner::plan(size_t vocabulary, size_t tokens) const {
 Plan Planner::estimate() const {
     const bool characters = tokenizer_ == TokenizerKind::characters;
     const double bytes_per_token = characters ? 1 : std::max(1.0, std::log2(real(model_.vocabulary) / 32) / 2);
-    return plan(characters ? Tokenizer::base_size : model_.vocabulary, static_cast<size_t>(real(text_bytes_) / bytes_per_token) + 2);
+    return plan(characters ? Tokenizer::base_size : model_.vocabulary,
+                static_cast<size_t>(real(text_bytes_) / bytes_per_token) + 2);
 }
 
 }  // namespace parrotlet

@@ -23,7 +23,8 @@ struct Schedule {
     [[nodiscard]] double progress(Moment now, double closing_seconds = 0) const {
         if (now.step <= start.step) return 0;
         double share = 0;
-        if (end.step > 0) share = static_cast<double>(now.step - start.step) / static_cast<double>(end.step - start.step);
+        if (end.step > 0)
+            share = static_cast<double>(now.step - start.step) / static_cast<double>(end.step - start.step);
         if (is_timed()) {
             const double whole = end.seconds - start.seconds;
             const double usable = std::max({whole - closing_seconds, whole / 2, 1e-9});
@@ -37,7 +38,8 @@ struct Schedule {
         constexpr double warm_up_steps = 40;
         constexpr double longest_warm_up = 0.1;
         constexpr double falling_share = 0.7;
-        const double warmth = std::max(static_cast<double>(step - start.step + 1) / warm_up_steps, progress / longest_warm_up);
+        const double warmth =
+            std::max(static_cast<double>(step - start.step + 1) / warm_up_steps, progress / longest_warm_up);
         return std::min({warmth, 1.0, (1 - progress) / falling_share});
     }
 };

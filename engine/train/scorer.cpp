@@ -41,7 +41,8 @@ Score Scorer::score(const Tokenizer& tokenizer) const {
     const double nats = std::accumulate(losses_.begin(), losses_.end(), 0.0);
     size_t bytes = 0;
     for (const Token token : text_.subspan(1)) bytes += tokenizer.bytes_of(token).size();
-    return {.loss = nats / static_cast<double>(losses_.size()), .bits_per_byte = nats / std::numbers::ln2 / static_cast<double>(bytes)};
+    return {.loss = nats / static_cast<double>(losses_.size()),
+            .bits_per_byte = nats / std::numbers::ln2 / static_cast<double>(bytes)};
 }
 
 }  // namespace parrotlet

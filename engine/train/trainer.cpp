@@ -10,7 +10,9 @@ Trainer::Trainer(const Model& model, const RunSettings& settings)
     : seed_(settings.seed),
       optimizer_(model, static_cast<float>(settings.weight_decay)),
       gradient_(model, settings.micro_batch, settings.model.context,
-                {.gradients = optimizer_.gradients, .step_state = optimizer_.state, .dropout = static_cast<float>(settings.dropout)}) {}
+                {.gradients = optimizer_.gradients,
+                 .step_state = optimizer_.state,
+                 .dropout = static_cast<float>(settings.dropout)}) {}
 
 void Trainer::begin_step(Batch batch, size_t step) {
     has_targets_ = std::ranges::any_of(batch.targets, [](Token target) { return target != unscored; });
@@ -23,6 +25,8 @@ StepResult Trainer::finish_step(double learning_rate) {
     return {.loss = gradient_.mean_loss(), .gradient_norm = state.gradient_norm, .skipped = state.gradient_factor == 0};
 }
 
-gpu::DataType data_type_of(Precision precision) { return precision == Precision::f16 ? gpu::DataType::f16 : gpu::DataType::f32; }
+gpu::DataType data_type_of(Precision precision) {
+    return precision == Precision::f16 ? gpu::DataType::f16 : gpu::DataType::f32;
+}
 
 }  // namespace parrotlet

@@ -13,13 +13,18 @@ namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
 
 constexpr size_t query_block = 8 * tile_rows;
 
-inline float score_scale(size_t head_size) { return 1 / std::sqrt(static_cast<float>(head_size)); }
+inline float score_scale(size_t head_size) {
+    return 1 / std::sqrt(static_cast<float>(head_size));
+}
 
 /// One line more than the keys need, so that the rows of a block do not all fall in one set of the cache.
-inline size_t score_stride(size_t keys) { return round_up(keys, 32) + 16; }
+inline size_t score_stride(size_t keys) {
+    return round_up(keys, 32) + 16;
+}
 
 /// The scores of a block of queries whose first sees `seen` keys. Each strip stops at its own last key.
-inline void multiply_causal(Rows queries, Panels keys, size_t rows, size_t seen, size_t head_size, Rows out, float scale) {
+inline void multiply_causal(Rows queries, Panels keys, size_t rows, size_t seen, size_t head_size, Rows out,
+                            float scale) {
     for (size_t row = 0; row < rows; row += tile_rows) {
         const size_t height = std::min(tile_rows, rows - row);
         multiply(Left::plain(queries.from(row, 0)), keys,
@@ -49,7 +54,9 @@ inline void add_to_keys(Rows weights, Rows queries, size_t rows, size_t seen, si
 }
 
 /// Zeros the weights after the first `seen`, as far as the row's strip reaches.
-HWY_INLINE void mask_rest(float* weights, size_t seen) { std::fill_n(weights + seen, tile_rows, 0.0F); }
+HWY_INLINE void mask_rest(float* weights, size_t seen) {
+    std::fill_n(weights + seen, tile_rows, 0.0F);
+}
 
 inline void attend(const Attention& op, size_t first_row, size_t head) {
     const size_t size = op.head_size;
@@ -125,7 +132,9 @@ inline void attend_backward(const AttentionGradient& op, size_t first_row, size_
         for (size_t done = 0; done < op.length; done += query_block) {
             const size_t rows = std::min(query_block, op.length - done);
             const size_t seen = done + 1;
-            const auto of_queries = [&](const Tensor& tensor) { return rows_of(tensor).from(first_row + done, head * size); };
+            const auto of_queries = [&](const Tensor& tensor) {
+                return rows_of(tensor).from(first_row + done, head * size);
+            };
             const Rows q = of_queries(op.q);
             const Rows out = of_queries(op.out);
             const Rows d_out = of_queries(op.d_out);

@@ -133,7 +133,8 @@ inline void run(const Dropout& op, ThreadPool& pool) {
     const auto threshold = hn::Set(words, op.threshold());
     const Vector gain = splat(1 / (1 - op.rate));
     for_elements(pool, op.x, [=](size_t row, auto part) {
-        const auto hash = scramble(first_elements + hn::Set(words, static_cast<std::uint32_t>(row * columns + part.at)));
+        const auto hash =
+            scramble(first_elements + hn::Set(words, static_cast<std::uint32_t>(row * columns + part.at)));
         const auto dropped = hn::RebindMask(floats, hn::ShiftRight<8>(hash) < threshold);
         part.store(out[row], plus_optional(hn::IfThenZeroElse(dropped, part.load(x[row]) * gain), part, residual[row]));
     });

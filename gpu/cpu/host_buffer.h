@@ -51,7 +51,9 @@ struct Rows {
     }
 };
 
-inline Rows rows_of(const Tensor& tensor) { return {.data = data_of(tensor), .stride = tensor.stride}; }
+inline Rows rows_of(const Tensor& tensor) {
+    return {.data = data_of(tensor), .stride = tensor.stride};
+}
 
 /// Working memory for the calling thread, valid until its next call. It grows to the largest need and stays.
 float* thread_scratch(size_t floats);

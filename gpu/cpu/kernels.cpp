@@ -20,7 +20,9 @@ void run_any(const Op& op, ThreadPool& pool) {
     std::visit([&](const auto& kind) { run(kind, pool); }, op);
 }
 
-const char* target_name() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }
+const char* target_name() {
+    return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
+}
 
 }  // namespace
 }  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE
@@ -31,9 +33,13 @@ namespace parrotlet::gpu::cpu {
 HWY_EXPORT(run_any);
 HWY_EXPORT(target_name);
 
-void run_op(const Op& op, ThreadPool& pool) { HWY_DYNAMIC_DISPATCH(run_any)(op, pool); }
+void run_op(const Op& op, ThreadPool& pool) {
+    HWY_DYNAMIC_DISPATCH(run_any)(op, pool);
+}
 
-std::string_view instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
+std::string_view instruction_set() {
+    return HWY_DYNAMIC_DISPATCH(target_name)();
+}
 
 }  // namespace parrotlet::gpu::cpu
 #endif

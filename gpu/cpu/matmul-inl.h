@@ -56,8 +56,9 @@ inline void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& 
             const Extent extent{.rows = region.rows,
                                 .columns = std::min(block_columns, region.columns - done),
                                 .depth = std::min(block_depth, depth - d)};
-            const Panels right = op.transpose_b ? pack_transposed(b.from(column, d), extent.depth, extent.columns, memory)
-                                                : pack(b.from(d, column), extent.depth, extent.columns, memory);
+            const Panels right = op.transpose_b
+                                     ? pack_transposed(b.from(column, d), extent.depth, extent.columns, memory)
+                                     : pack(b.from(d, column), extent.depth, extent.columns, memory);
             (op.transpose_a ? multiply_transposed : multiply)(left.from(region.row, d), right, extent, block);
             block = {.out = block.out, .residual = block.out, .scale = block.scale};  // Later blocks add to the first.
         }
@@ -94,10 +95,11 @@ inline void multiply_region(const Matmul& op, Region region) {
     const bool gelu = op.activation == Activation::gelu;
     const Rows out = rows_of(op.out).from(region.row, region.column);
     const Rows residual = rows_of(op.residual).from(region.row, region.column);
-    const Epilogue epilogue{.out = op.before_activation ? rows_of(op.before_activation).from(region.row, region.column) : out,
-                            .residual = gelu ? Rows{} : residual,
-                            .bias = rows_of(op.bias).from(0, region.column).data,
-                            .scale = op.scale};
+    const Epilogue epilogue{
+        .out = op.before_activation ? rows_of(op.before_activation).from(region.row, region.column) : out,
+        .residual = gelu ? Rows{} : residual,
+        .bias = rows_of(op.bias).from(0, region.column).data,
+        .scale = op.scale};
     constexpr size_t wide = 256;
     const bool decodes = op.out.rows < rows_worth_packing && op.transpose_b && !op.transpose_a;
     if (op.depth() >= wide && op.out.columns >= wide && (decodes || op.out.rows >= wide)) {
@@ -129,7 +131,9 @@ inline void run(const Matmul& op, ThreadPool& pool) {
 
     pool.run(tasks, [&](size_t task) {
         const auto row_at = [&](size_t part) { return std::min(strips * part / down * tile_rows, op.out.rows); };
-        const auto column_at = [&](size_t part) { return std::min(panels * part / across * panel_width, op.out.columns); };
+        const auto column_at = [&](size_t part) {
+            return std::min(panels * part / across * panel_width, op.out.columns);
+        };
         const size_t row = row_at(task / across);
         const size_t column = column_at(task % across);
         const Region region{.row = row,

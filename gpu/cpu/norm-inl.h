@@ -39,7 +39,8 @@ inline void run(const Norm& op, ThreadPool& pool) {
                 statistics[0] = hn::GetLane(mean);
                 statistics[1] = inverse;
                 for_vectors(width, [&](auto part) {
-                    part.store(out, plus_optional((part.load(x) - mean) * splat(inverse) * part.load(weight), part, bias));
+                    part.store(out,
+                               plus_optional((part.load(x) - mean) * splat(inverse) * part.load(weight), part, bias));
                 });
             }
         }

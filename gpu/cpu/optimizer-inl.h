@@ -25,7 +25,8 @@ inline void run(const SumSquares& op, ThreadPool& pool) {
 inline void run(const JudgeStep& op, ThreadPool& /*pool*/) {
     StepState& state = *data_of<StepState>(op.state);
     const float* sums = data_of(op.sums);
-    state.gradient_norm = static_cast<float>(std::sqrt(std::accumulate(sums, sums + op.sums.columns, 0.0))) / state.loss_scale;
+    state.gradient_norm =
+        static_cast<float>(std::sqrt(std::accumulate(sums, sums + op.sums.columns, 0.0))) / state.loss_scale;
     if (!std::isfinite(state.gradient_norm)) {
         state.gradient_factor = 0;
         state.loss_scale = std::max(state.loss_scale / 2, 1.0F);

@@ -42,7 +42,9 @@ struct Panels {
     size_t depth_step;
 
     /// A row-major matrix as it lies, which is fast enough when it is small.
-    static Panels in_place(Rows rows) { return {.data = rows.data, .panel_step = panel_width, .depth_step = rows.stride}; }
+    static Panels in_place(Rows rows) {
+        return {.data = rows.data, .panel_step = panel_width, .depth_step = rows.stride};
+    }
     static size_t packed_size(size_t depth, size_t columns) { return depth * round_up(columns, panel_width); }
 };
 

@@ -27,8 +27,12 @@ using Vector = hn::Vec<Floats>;
 constexpr Floats floats;
 constexpr size_t lanes = hn::MaxLanes(floats);
 
-HWY_INLINE Vector splat(float value) { return hn::Set(floats, value); }
-HWY_INLINE float sum_of(Vector vector) { return hn::GetLane(hn::SumOfLanes(floats, vector)); }
+HWY_INLINE Vector splat(float value) {
+    return hn::Set(floats, value);
+}
+HWY_INLINE float sum_of(Vector vector) {
+    return hn::GetLane(hn::SumOfLanes(floats, vector));
+}
 
 /// A whole vector's worth of a row, starting at column `at`.
 struct Whole {
@@ -90,15 +94,21 @@ HWY_INLINE float dot(const float* a, const float* b, size_t count) {
     return sum_of(sum);
 }
 
-HWY_INLINE Vector exponential(Vector x) { return hn::Exp(floats, hn::Min(splat(80), hn::Max(splat(-60), x))); }
+HWY_INLINE Vector exponential(Vector x) {
+    return hn::Exp(floats, hn::Min(splat(80), hn::Max(splat(-60), x)));
+}
 
-HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + exponential(hn::Neg(x))); }
+HWY_INLINE Vector sigmoid(Vector x) {
+    return splat(1) / (splat(1) + exponential(hn::Neg(x)));
+}
 
 // GELU's tanh form is x · sigmoid(linear · x + cubic · x³).
 constexpr float gelu_linear = 1.5957691216F;
 constexpr float gelu_cubic = gelu_linear * 0.044715F;
 
-HWY_INLINE Vector gelu_gate(Vector x) { return sigmoid(x * hn::MulAdd(x * x, splat(gelu_cubic), splat(gelu_linear))); }
+HWY_INLINE Vector gelu_gate(Vector x) {
+    return sigmoid(x * hn::MulAdd(x * x, splat(gelu_cubic), splat(gelu_linear)));
+}
 
 struct Exponentials {
     float largest;

@@ -11,7 +11,8 @@ vk::raii::Device open_device(const Adapter& adapter) {
     const float priority = 1;
     const vk::DeviceQueueCreateInfo queue{
         .queueFamilyIndex = adapter.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
-    const vk::PhysicalDevice16BitStorageFeatures storage{.storageBuffer16BitAccess = adapter.info.f16 ? VK_TRUE : VK_FALSE};
+    const vk::PhysicalDevice16BitStorageFeatures storage{.storageBuffer16BitAccess =
+                                                             adapter.info.f16 ? VK_TRUE : VK_FALSE};
     return adapter.handle.createDevice({.pNext = &storage, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue});
 }
 
@@ -27,8 +28,10 @@ vk::raii::DescriptorSetLayout make_set_layout(const vk::raii::Device& device) {
 }
 
 vk::raii::PipelineLayout make_pipeline_layout(const vk::raii::Device& device, vk::DescriptorSetLayout set_layout) {
-    const vk::PushConstantRange arguments{.stageFlags = vk::ShaderStageFlagBits::eCompute, .size = most_arguments * sizeof(Word)};
-    return device.createPipelineLayout(vk::PipelineLayoutCreateInfo().setSetLayouts(set_layout).setPushConstantRanges(arguments));
+    const vk::PushConstantRange arguments{.stageFlags = vk::ShaderStageFlagBits::eCompute,
+                                          .size = most_arguments * sizeof(Word)};
+    return device.createPipelineLayout(
+        vk::PipelineLayoutCreateInfo().setSetLayouts(set_layout).setPushConstantRanges(arguments));
 }
 
 std::uint32_t choose_memory_type(const vk::raii::PhysicalDevice& device, std::uint32_t allowed, Placement placement) {
@@ -36,7 +39,8 @@ std::uint32_t choose_memory_type(const vk::raii::PhysicalDevice& device, std::ui
     const auto memory = device.getMemoryProperties();
     // The host reads uncached memory a hundred times more slowly.
     const auto preferences = placement == Placement::shared
-                                 ? std::vector<vk::MemoryPropertyFlags>{eHostVisible | eHostCoherent | eHostCached, eHostVisible | eHostCoherent}
+                                 ? std::vector<vk::MemoryPropertyFlags>{eHostVisible | eHostCoherent | eHostCached,
+                                                                        eHostVisible | eHostCoherent}
                                  : std::vector<vk::MemoryPropertyFlags>{eDeviceLocal};
     for (const vk::MemoryPropertyFlags wanted : preferences) {
         for (std::uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
@@ -49,8 +53,9 @@ std::uint32_t choose_memory_type(const vk::raii::PhysicalDevice& device, std::ui
 void publish_results(const vk::raii::CommandBuffer& commands) {
     using Stage = vk::PipelineStageFlagBits;
     using enum vk::AccessFlagBits;
-    const vk::MemoryBarrier memory{.srcAccessMask = eShaderWrite | eTransferWrite,
-                                   .dstAccessMask = eShaderRead | eShaderWrite | eUniformRead | eTransferRead | eTransferWrite | eHostRead};
+    const vk::MemoryBarrier memory{
+        .srcAccessMask = eShaderWrite | eTransferWrite,
+        .dstAccessMask = eShaderRead | eShaderWrite | eUniformRead | eTransferRead | eTransferWrite | eHostRead};
     const auto device_stages = Stage::eComputeShader | Stage::eTransfer;
     commands.pipelineBarrier(device_stages, device_stages | Stage::eHost, {}, memory, {}, {});
 }
@@ -72,23 +77,28 @@ Context::Context(size_t index, const VulkanOptions& options)
 Allocation Context::allocate(size_t bytes, Placement placement) const {
     using enum vk::BufferUsageFlagBits;
     const auto too_large = [&] {
-        return std::runtime_error(fmt::format("{} has no room for another {} MB; choose a smaller model, context or batch",
-                                              info().name, divide_up(bytes, 1'000'000)));
+        return std::runtime_error(
+            fmt::format("{} has no room for another {} MB; choose a smaller model, context or batch", info().name,
+                        divide_up(bytes, 1'000'000)));
     };
-    const auto limits = adapter_.handle.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceMaintenance3Properties>();
+    const auto limits =
+        adapter_.handle.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceMaintenance3Properties>();
     if (bytes > limits.get<vk::PhysicalDeviceMaintenance3Properties>().maxMemoryAllocationSize) throw too_large();
 
     Allocation allocation;
     try {
-        allocation.buffer = device_.createBuffer({.size = bytes, .usage = eStorageBuffer | eUniformBuffer | eTransferSrc | eTransferDst});
+        allocation.buffer = device_.createBuffer(
+            {.size = bytes, .usage = eStorageBuffer | eUniformBuffer | eTransferSrc | eTransferDst});
         const vk::MemoryRequirements needs = allocation.buffer.getMemoryRequirements();
         allocation.memory = device_.allocateMemory(
-            {.allocationSize = needs.size, .memoryTypeIndex = choose_memory_type(adapter_.handle, needs.memoryTypeBits, placement)});
+            {.allocationSize = needs.size,
+             .memoryTypeIndex = choose_memory_type(adapter_.handle, needs.memoryTypeBits, placement)});
     } catch (const vk::OutOfDeviceMemoryError&) {
         throw too_large();
     }
     allocation.buffer.bindMemory(*allocation.memory, 0);
-    if (placement == Placement::shared) allocation.mapped = static_cast<std::byte*>(allocation.memory.mapMemory(0, VK_WHOLE_SIZE));
+    if (placement == Placement::shared)
+        allocation.mapped = static_cast<std::byte*>(allocation.memory.mapMemory(0, VK_WHOLE_SIZE));
     return allocation;
 }
 
@@ -101,16 +111,20 @@ vk::Pipeline Context::pipeline(const PipelineKey& key) {
     const auto module = device_.createShaderModule({.codeSize = code.size_bytes(), .pCode = code.data()});
 
     std::vector<vk::SpecializationMapEntry> entries;
-    for (std::uint32_t id = 0; id < key.constants.size(); ++id) entries.push_back({.constantID = id, .offset = 4 * id, .size = 4});
+    for (std::uint32_t id = 0; id < key.constants.size(); ++id)
+        entries.push_back({.constantID = id, .offset = 4 * id, .size = 4});
     const auto constants = vk::SpecializationInfo().setMapEntries(entries).setData<std::uint32_t>(key.constants);
-    const vk::ComputePipelineCreateInfo request{
-        .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main", .pSpecializationInfo = &constants},
-        .layout = *pipeline_layout_};
+    const vk::ComputePipelineCreateInfo request{.stage = {.stage = vk::ShaderStageFlagBits::eCompute,
+                                                          .module = *module,
+                                                          .pName = "main",
+                                                          .pSpecializationInfo = &constants},
+                                                .layout = *pipeline_layout_};
     return *pipelines_.emplace(key, device_.createComputePipeline(nullptr, request)).first->second;
 }
 
 vk::raii::CommandBuffer Context::record(const std::function<void(const vk::raii::CommandBuffer&)>& commands) const {
-    auto buffer = std::move(device_.allocateCommandBuffers({.commandPool = *command_pool_, .commandBufferCount = 1}).front());
+    auto buffer =
+        std::move(device_.allocateCommandBuffers({.commandPool = *command_pool_, .commandBufferCount = 1}).front());
     buffer.begin({});
     commands(buffer);
     publish_results(buffer);
@@ -120,7 +134,8 @@ vk::raii::CommandBuffer Context::record(const std::function<void(const vk::raii:
 
 void Context::submit_and_wait(const vk::raii::CommandBuffer& commands) const {
     queue_.submit(vk::SubmitInfo().setCommandBuffers(*commands), *fence_);
-    expect(device_.waitForFences(*fence_, VK_TRUE, UINT64_MAX) == vk::Result::eSuccess, "an endless wait cannot time out");
+    expect(device_.waitForFences(*fence_, VK_TRUE, UINT64_MAX) == vk::Result::eSuccess,
+           "an endless wait cannot time out");
     device_.resetFences(*fence_);
 }
 

@@ -7,8 +7,12 @@ namespace {
 
 constexpr size_t group_size = 64;
 
-size_t groups_for_quads(size_t rows, size_t columns) { return divide_up(rows * divide_up(columns, 4), group_size); }
-size_t groups_for_quads(const Tensor& tensor) { return groups_for_quads(tensor.rows, tensor.columns); }
+size_t groups_for_quads(size_t rows, size_t columns) {
+    return divide_up(rows * divide_up(columns, 4), group_size);
+}
+size_t groups_for_quads(const Tensor& tensor) {
+    return groups_for_quads(tensor.rows, tensor.columns);
+}
 
 /// A kernel in which a team of threads shares each of `items` stretches of `width` elements.
 Dispatch with_teams(Dispatch dispatch, size_t items, size_t width) {
@@ -103,17 +107,22 @@ private:
     void add_column_sums(std::vector<Tensor> terms, const Tensor& sums) {
         constexpr size_t most_parts = 256;
         const size_t items = terms.front().size() / sums.columns;
-        const Tensor parts = program_.temporary(std::min(divide_up(items, 16), most_parts), sums.columns, DataType::f32);
-        add_elementwise({.shader = "column_sums", .reads = std::move(terms), .writes = {parts}, .column_step = sums.columns});
+        const Tensor parts =
+            program_.temporary(std::min(divide_up(items, 16), most_parts), sums.columns, DataType::f32);
+        add_elementwise(
+            {.shader = "column_sums", .reads = std::move(terms), .writes = {parts}, .column_step = sums.columns});
         add_elementwise({.shader = "sum_parts", .reads = {parts, sums}, .writes = {sums}});
     }
 
     void lower(const BiasGradient& op) { add_column_sums({op.d_out, {}, {}}, op.d_bias); }
 
-    void lower(const SwiGlu& op) { add_elementwise({.shader = "swiglu", .reads = {op.gate, op.up}, .writes = {op.out}}); }
+    void lower(const SwiGlu& op) {
+        add_elementwise({.shader = "swiglu", .reads = {op.gate, op.up}, .writes = {op.out}});
+    }
 
     void lower(const SwiGluGradient& op) {
-        add_elementwise({.shader = "swiglu_gradient", .reads = {op.gate, op.up, op.d_out}, .writes = {op.d_gate, op.d_up}});
+        add_elementwise(
+            {.shader = "swiglu_gradient", .reads = {op.gate, op.up, op.d_out}, .writes = {op.d_gate, op.d_up}});
     }
 
     void lower(const Norm& op) {
@@ -147,7 +156,8 @@ private:
     }
 
     void lower(const Attention& op) {
-        add(with_strips({.shader = "attention", .reads = {op.q, op.k, op.v, op.past}, .writes = {op.out, op.log_sums}}, op, op.q));
+        add(with_strips({.shader = "attention", .reads = {op.q, op.k, op.v, op.past}, .writes = {op.out, op.log_sums}},
+                        op, op.q));
     }
 
     void lower(const AttentionGradient& op) {
@@ -170,13 +180,15 @@ private:
     }
 
     void lower(const CrossEntropy& op) {
-        add(with_teams({.shader = "cross_entropy", .reads = {op.targets, op.weight, op.state}, .writes = {op.logits, op.losses}},
-                       op.logits.rows, op.logits.columns));
+        add(with_teams(
+            {.shader = "cross_entropy", .reads = {op.targets, op.weight, op.state}, .writes = {op.logits, op.losses}},
+            op.logits.rows, op.logits.columns));
     }
 
     void lower(const SumSquares& op) {
-        add(with_teams({.shader = "sum_squares", .reads = {op.x}, .writes = {op.sums}, .arguments = {SumSquares::block}},
-                       op.sums.columns, SumSquares::block));
+        add(with_teams(
+            {.shader = "sum_squares", .reads = {op.x}, .writes = {op.sums}, .arguments = {SumSquares::block}},
+            op.sums.columns, SumSquares::block));
     }
 
     void lower(const JudgeStep& op) {
@@ -208,6 +220,8 @@ Operands Dispatch::operands() {
     return all;
 }
 
-std::vector<Dispatch> dispatches_for(Program& program) { return Lowering(program).finish(); }
+std::vector<Dispatch> dispatches_for(Program& program) {
+    return Lowering(program).finish();
+}
 
 }  // namespace parrotlet::gpu::vulkan

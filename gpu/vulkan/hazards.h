@@ -29,8 +29,8 @@ class Hazards {
 public:
     /// Notes the next dispatch, and says whether a barrier must come before it.
     bool needs_barrier(const Dispatch& dispatch) {
-        const bool waits = touches(dispatch.reads, written_) || touches(dispatch.writes, written_) ||
-                           touches(dispatch.writes, read_);
+        const bool waits =
+            touches(dispatch.reads, written_) || touches(dispatch.writes, written_) || touches(dispatch.writes, read_);
         if (waits) *this = {};
         note(dispatch.reads, read_);
         note(dispatch.writes, written_);
@@ -40,7 +40,8 @@ public:
 private:
     static bool touches(const std::vector<Tensor>& tensors, const std::vector<BoundRange>& ranges) {
         return std::ranges::any_of(tensors, [&](const Tensor& tensor) {
-            return tensor && std::ranges::any_of(ranges, [&](const auto& range) { return range.overlaps(BoundRange(tensor)); });
+            return tensor &&
+                   std::ranges::any_of(ranges, [&](const auto& range) { return range.overlaps(BoundRange(tensor)); });
         });
     }
 

@@ -61,8 +61,9 @@ std::vector<Adapter> Instance::adapters() const {
     for (vk::raii::PhysicalDevice& device : instance_.enumeratePhysicalDevices()) {
         const auto properties = device.getProperties();
         const auto families = device.getQueueFamilyProperties();
-        const auto compute = std::ranges::find_if(
-            families, [](const auto& family) { return static_cast<bool>(family.queueFlags & vk::QueueFlagBits::eCompute); });
+        const auto compute = std::ranges::find_if(families, [](const auto& family) {
+            return static_cast<bool>(family.queueFlags & vk::QueueFlagBits::eCompute);
+        });
         if (properties.apiVersion < VK_API_VERSION_1_1 || compute == families.end() ||
             properties.limits.maxPerStageDescriptorStorageBuffers < most_tensors) {
             continue;

@@ -8,7 +8,8 @@ namespace {
 
 class VulkanDevice final : public Device {
 public:
-    VulkanDevice(size_t index, const VulkanOptions& options) : context_(std::make_shared<vulkan::Context>(index, options)) {}
+    VulkanDevice(size_t index, const VulkanOptions& options)
+        : context_(std::make_shared<vulkan::Context>(index, options)) {}
 
     [[nodiscard]] const DeviceInfo& info() const override { return context_->info(); }
 

@@ -32,19 +32,26 @@ Matrix attention(const Shape& shape, const Matrix& q, const Matrix& k, const Mat
 }
 
 TEST_P(Ops, AttentionWithGroupedHeads) {
-    for (const Shape& shape : std::vector<Shape>{{1, 1, 1, 1, 2}, {3, 37, 6, 2, 10}, {2, 131, 4, 4, 32}, {1, 70, 2, 1, 72}}) {
+    for (const Shape& shape :
+         std::vector<Shape>{{1, 1, 1, 1, 2}, {3, 37, 6, 2, 10}, {2, 131, 4, 4, 32}, {1, 70, 2, 1, 72}}) {
         const Matrix q = random(shape.rows(), shape.heads * shape.head_size, 2);
         const Matrix k = random(shape.rows(), shape.kv_heads * shape.head_size, 2);
         const Matrix v = random(k.rows, k.columns);
         const gpu::Tensor out = blank(q.rows, q.columns);
-        run(gpu::Attention{.q = upload(q), .k = upload(k), .v = upload(v), .out = out,
-                           .log_sums = blank(q.rows, shape.heads, DataType::f32), .head_size = shape.head_size, .length = shape.length});
+        run(gpu::Attention{.q = upload(q),
+                           .k = upload(k),
+                           .v = upload(v),
+                           .out = out,
+                           .log_sums = blank(q.rows, shape.heads, DataType::f32),
+                           .head_size = shape.head_size,
+                           .length = shape.length});
         EXPECT_TRUE(holds(out, attention(shape, q, k, v))) << "length " << shape.length;
     }
 }
 
 TEST_P(Ops, AttentionOverACacheIgnoresUnwrittenSlots) {
-    for (const Shape& shape : std::vector<Shape>{{1, 1, 4, 2, 16, 0}, {1, 1, 4, 2, 16, 77}, {1, 3, 2, 2, 6, 30}, {1, 50, 2, 1, 16, 21}}) {
+    for (const Shape& shape :
+         std::vector<Shape>{{1, 1, 4, 2, 16, 0}, {1, 1, 4, 2, 16, 77}, {1, 3, 2, 2, 6, 30}, {1, 50, 2, 1, 16, 21}}) {
         const Matrix q = random(shape.length, shape.heads * shape.head_size, 2);
         Matrix k = random(100, shape.kv_heads * shape.head_size, 2);
         Matrix v = random(k.rows, k.columns);
@@ -52,8 +59,14 @@ TEST_P(Ops, AttentionOverACacheIgnoresUnwrittenSlots) {
             k.values[index] = v.values[index] = NAN;
         }
         const gpu::Tensor out = blank(q.rows, q.columns);
-        run(gpu::Attention{.q = upload(q), .k = upload(k), .v = upload(v), .past = integers({static_cast<std::int32_t>(shape.past)}), .out = out,
-                           .log_sums = blank(q.rows, shape.heads, DataType::f32), .head_size = shape.head_size, .length = shape.length});
+        run(gpu::Attention{.q = upload(q),
+                           .k = upload(k),
+                           .v = upload(v),
+                           .past = integers({static_cast<std::int32_t>(shape.past)}),
+                           .out = out,
+                           .log_sums = blank(q.rows, shape.heads, DataType::f32),
+                           .head_size = shape.head_size,
+                           .length = shape.length});
         EXPECT_TRUE(holds(out, attention(shape, q, k, v))) << "past " << shape.past;
     }
 }
@@ -62,27 +75,49 @@ TEST_P(Ops, AttentionSurvivesScoresPastTheRangeOfF16) {
     // Equal scores of 160,000 each: the result is the running mean of the values.
     const gpu::Tensor large = upload(tabulate(5, 16, [](size_t, size_t) { return 200; }));
     const gpu::Tensor out = blank(5, 16);
-    run(gpu::Attention{.q = large, .k = large, .v = upload(tabulate(5, 16, [](size_t row, size_t) { return 2 * row; })), .out = out,
-                       .log_sums = blank(5, 1, DataType::f32), .head_size = 16, .length = 5});
+    run(gpu::Attention{.q = large,
+                       .k = large,
+                       .v = upload(tabulate(5, 16, [](size_t row, size_t) { return 2 * row; })),
+                       .out = out,
+                       .log_sums = blank(5, 1, DataType::f32),
+                       .head_size = 16,
+                       .length = 5});
     EXPECT_TRUE(holds(out, tabulate(5, 16, [](size_t row, size_t) { return row; })));
 }
 
 TEST_P(Ops, AttentionGradient) {
-    for (const Shape& shape : std::vector<Shape>{{1, 2, 1, 1, 2}, {2, 19, 4, 2, 6}, {1, 101, 2, 1, 4}, {1, 34, 1, 1, 36}}) {
+    for (const Shape& shape :
+         std::vector<Shape>{{1, 2, 1, 1, 2}, {2, 19, 4, 2, 6}, {1, 101, 2, 1, 4}, {1, 34, 1, 1, 36}}) {
         const Matrix q = random(shape.rows(), shape.heads * shape.head_size, 2);
         const Matrix k = random(shape.rows(), shape.kv_heads * shape.head_size, 2);
         const Matrix v = random(k.rows, k.columns);
         const Matrix d_out = random(q.rows, q.columns);
-        const gpu::AttentionGradient op{.q = upload(q), .k = upload(k), .v = upload(v), .out = blank(q.rows, q.columns),
-                                        .log_sums = blank(q.rows, shape.heads, DataType::f32), .d_out = upload(d_out),
-                                        .d_q = blank(q.rows, q.columns), .d_k = blank(k.rows, k.columns), .d_v = blank(k.rows, k.columns),
-                                        .head_size = shape.head_size, .length = shape.length};
-        run(gpu::Attention{.q = op.q, .k = op.k, .v = op.v, .out = op.out, .log_sums = op.log_sums, .head_size = op.head_size, .length = op.length});
+        const gpu::AttentionGradient op{.q = upload(q),
+                                        .k = upload(k),
+                                        .v = upload(v),
+                                        .out = blank(q.rows, q.columns),
+                                        .log_sums = blank(q.rows, shape.heads, DataType::f32),
+                                        .d_out = upload(d_out),
+                                        .d_q = blank(q.rows, q.columns),
+                                        .d_k = blank(k.rows, k.columns),
+                                        .d_v = blank(k.rows, k.columns),
+                                        .head_size = shape.head_size,
+                                        .length = shape.length};
+        run(gpu::Attention{.q = op.q,
+                           .k = op.k,
+                           .v = op.v,
+                           .out = op.out,
+                           .log_sums = op.log_sums,
+                           .head_size = op.head_size,
+                           .length = op.length});
         run(op);
         SCOPED_TRACE(shape.length);
-        EXPECT_TRUE(holds(op.d_q, finite_differences(q, d_out, [&](const Matrix& x) { return attention(shape, x, k, v); })));
-        EXPECT_TRUE(holds(op.d_k, finite_differences(k, d_out, [&](const Matrix& x) { return attention(shape, q, x, v); })));
-        EXPECT_TRUE(holds(op.d_v, finite_differences(v, d_out, [&](const Matrix& x) { return attention(shape, q, k, x); })));
+        EXPECT_TRUE(
+            holds(op.d_q, finite_differences(q, d_out, [&](const Matrix& x) { return attention(shape, x, k, v); })));
+        EXPECT_TRUE(
+            holds(op.d_k, finite_differences(k, d_out, [&](const Matrix& x) { return attention(shape, q, x, v); })));
+        EXPECT_TRUE(
+            holds(op.d_v, finite_differences(v, d_out, [&](const Matrix& x) { return attention(shape, q, k, x); })));
     }
 }
 

@@ -11,7 +11,8 @@ constexpr size_t margin = 4;
 
 Matrix tabulate(size_t rows, size_t columns, const std::function<double(size_t, size_t)>& formula) {
     Matrix matrix{.rows = rows, .columns = columns};
-    for (size_t index = 0; index < rows * columns; ++index) matrix.values[index] = formula(index / columns, index % columns);
+    for (size_t index = 0; index < rows * columns; ++index)
+        matrix.values[index] = formula(index / columns, index % columns);
     return matrix;
 }
 
@@ -82,7 +83,8 @@ void Ops::TearDown() {
     for (const gpu::Tensor& whole : with_margins_) {
         const Matrix framed = download(whole);
         for (size_t index = 0; index < framed.values.size(); ++index) {
-            const bool inside = index / framed.columns - 1 < framed.rows - 2 && index % framed.columns - margin < framed.columns - 2 * margin;
+            const bool inside = index / framed.columns - 1 < framed.rows - 2 &&
+                                index % framed.columns - margin < framed.columns - 2 * margin;
             ASSERT_TRUE(inside || std::isnan(framed.values[index])) << "an op wrote outside its tensor";
         }
     }

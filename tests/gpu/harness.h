@@ -37,7 +37,8 @@ protected:
 
     static void run(const gpu::Op& op);
     static Matrix download(const gpu::Tensor& tensor);
-    static testing::AssertionResult holds(const gpu::Tensor& tensor, const Matrix& expected, double allowed = tolerance());
+    static testing::AssertionResult holds(const gpu::Tensor& tensor, const Matrix& expected,
+                                          double allowed = tolerance());
 
     /// Checks that the margins of the uploaded views are still NaN.
     void TearDown() override;

@@ -7,7 +7,9 @@ namespace {
 
 using gpu::DataType;
 
-double gelu(double x) { return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))); }
+double gelu(double x) {
+    return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+}
 
 Matrix transposed(const Matrix& matrix) {
     return tabulate(matrix.columns, matrix.rows, [&](size_t row, size_t column) { return matrix(column, row); });
@@ -40,14 +42,16 @@ TEST_P(Ops, MatmulInEveryTranspose) {
                                 .out = out,
                                 .transpose_a = transpose_a,
                                 .transpose_b = transpose_b});
-                EXPECT_TRUE(holds(out, expected)) << rows << "×" << columns << "×" << depth << " " << transpose_a << transpose_b;
+                EXPECT_TRUE(holds(out, expected))
+                    << rows << "×" << columns << "×" << depth << " " << transpose_a << transpose_b;
             }
         }
     }
 }
 
 TEST_P(Ops, MatmulFusesScaleBiasActivationAndResidual) {
-    for (const auto [rows, columns, depth] : std::vector<Size>{{2, 9, 7}, {70, 36, 400}, {1, 256, 256}, {256, 260, 256}}) {
+    for (const auto [rows, columns, depth] :
+         std::vector<Size>{{2, 9, 7}, {70, 36, 400}, {1, 256, 256}, {256, 260, 256}}) {
         const Matrix a = random(rows, depth);
         const Matrix b = random(depth, columns);
         const Matrix bias = random(1, columns);
@@ -62,13 +66,15 @@ TEST_P(Ops, MatmulFusesScaleBiasActivationAndResidual) {
                        .transpose_b = true,
                        .scale = 0.25F};
         run(op);
-        EXPECT_TRUE(holds(op.out, tabulate(rows, columns, [&](size_t r, size_t c) { return before(r, c) + residual(r, c); })));
+        EXPECT_TRUE(
+            holds(op.out, tabulate(rows, columns, [&](size_t r, size_t c) { return before(r, c) + residual(r, c); })));
 
         op.activation = gpu::Activation::gelu;
         op.before_activation = blank(rows, columns);
         run(op);
         EXPECT_TRUE(holds(op.before_activation, before));
-        EXPECT_TRUE(holds(op.out, tabulate(rows, columns, [&](size_t r, size_t c) { return gelu(before(r, c)) + residual(r, c); })));
+        EXPECT_TRUE(holds(
+            op.out, tabulate(rows, columns, [&](size_t r, size_t c) { return gelu(before(r, c)) + residual(r, c); })));
     }
 }
 
@@ -79,8 +85,13 @@ TEST_P(Ops, MatmulAccumulatesInPlace) {
         const Matrix start = random(rows, columns, 8);
         const Matrix added = product(a, b);
         const gpu::Tensor sums = upload(start, DataType::f32);
-        run(gpu::Matmul{.a = upload(transposed(a), DataType::f32), .b = upload(b), .residual = sums, .out = sums, .transpose_a = true});
-        EXPECT_TRUE(holds(sums, tabulate(rows, columns, [&](size_t r, size_t c) { return start(r, c) + added(r, c); })));
+        run(gpu::Matmul{.a = upload(transposed(a), DataType::f32),
+                        .b = upload(b),
+                        .residual = sums,
+                        .out = sums,
+                        .transpose_a = true});
+        EXPECT_TRUE(
+            holds(sums, tabulate(rows, columns, [&](size_t r, size_t c) { return start(r, c) + added(r, c); })));
     }
 }
 
@@ -96,7 +107,9 @@ TEST_P(Ops, GeluAndItsGradientStayFiniteFarFromZero) {
     x(0, 0) = 30000;
     x(0, 1) = -30000;
     const Matrix d_out = random(5, 27);
-    const auto gelu_of = [](const Matrix& m) { return tabulate(m.rows, m.columns, [&](size_t r, size_t c) { return gelu(m(r, c)); }); };
+    const auto gelu_of = [](const Matrix& m) {
+        return tabulate(m.rows, m.columns, [&](size_t r, size_t c) { return gelu(m(r, c)); });
+    };
     const gpu::GeluGradient op{.x = upload(x), .d_out = upload(d_out), .d_x = blank(5, 27)};
     run(op);
     EXPECT_TRUE(holds(op.d_x, finite_differences(x, d_out, gelu_of)));
@@ -113,7 +126,8 @@ TEST_P(Ops, BiasGradientAddsTheColumnSums) {
         Matrix expected = random(1, columns);
         const gpu::BiasGradient op{.d_out = upload(d_out), .d_bias = upload(expected, DataType::f32)};
         run(op);
-        for (size_t index = 0; index < d_out.values.size(); ++index) expected.values[index % columns] += d_out.values[index];
+        for (size_t index = 0; index < d_out.values.size(); ++index)
+            expected.values[index % columns] += d_out.values[index];
         EXPECT_TRUE(holds(op.d_bias, expected));
     }
 }

@@ -33,7 +33,8 @@ TEST_P(Ops, GradientNormClipsAndUnscales) {
 TEST_P(Ops, LossScaleHalvesOnOverflowAndGrowsAfterCleanSteps) {
     const gpu::Tensor state = state_on(device(), {.loss_scale = 64, .clean_steps = 1});
     const auto judge = [&](double sum) {
-        run(gpu::JudgeStep{.sums = dense({.rows = 1, .columns = 1, .values = {sum}}), .state = state, .growth_interval = 2});
+        run(gpu::JudgeStep{
+            .sums = dense({.rows = 1, .columns = 1, .values = {sum}}), .state = state, .growth_interval = 2});
         return state.read<StepState>().front();
     };
     EXPECT_EQ(judge(INFINITY).gradient_factor, 0);
@@ -56,14 +57,21 @@ TEST_P(Ops, AdamWStepsOrSkips) {
     Matrix second = tabulate(1, count, [&](size_t, size_t c) { return 0.01 + first(0, c) * first(0, c); });
     const gpu::AdamW op{.state = state_on(device(), {.updates = 3, .gradient_factor = 0.5F}),
                         .learning_rate = dense({.rows = 1, .columns = 1, .values = {0.1}}),
-                        .weights = upload(weights, f32), .gradients = upload(gradients, f32), .first_moments = upload(first, f32), .second_moments = upload(second, f32),
+                        .weights = upload(weights, f32),
+                        .gradients = upload(gradients, f32),
+                        .first_moments = upload(first, f32),
+                        .second_moments = upload(second, f32),
                         .rounded_weights = precision() == f32 ? gpu::Tensor{} : blank(1, count),
-                        .beta1 = 0.9F, .beta2 = 0.95F, .epsilon = 0.01F, .weight_decay = 0.2F};
+                        .beta1 = 0.9F,
+                        .beta2 = 0.95F,
+                        .epsilon = 0.01F,
+                        .weight_decay = 0.2F};
     for (size_t c = 0; c < count; ++c) {
         const double gradient = gradients(0, c) / 2;
         first(0, c) = 0.9 * first(0, c) + 0.1 * gradient;
         second(0, c) = 0.95 * second(0, c) + 0.05 * gradient * gradient;
-        const double direction = first(0, c) / (1 - std::pow(0.9, 3)) / (std::sqrt(second(0, c) / (1 - std::pow(0.95, 3))) + 0.01);
+        const double direction =
+            first(0, c) / (1 - std::pow(0.9, 3)) / (std::sqrt(second(0, c) / (1 - std::pow(0.95, 3))) + 0.01);
         weights(0, c) -= 0.1 * (direction + 0.2 * weights(0, c));
     }
     const auto expect_one_step = [&] {

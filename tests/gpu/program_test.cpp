@@ -31,8 +31,10 @@ RC_GTEST_PROP(MemoryPlan, NeverOverlapsLivingTemporaries, ()) {
         RC_ASSERT(plan.offsets[a] % tensor_alignment == 0U);
         RC_ASSERT(plan.offsets[a] + lifetimes[a].bytes <= plan.bytes);
         for (size_t b = 0; b < a; ++b) {
-            const bool together = lifetimes[a].first_step <= lifetimes[b].last_step && lifetimes[b].first_step <= lifetimes[a].last_step;
-            const bool overlap = plan.offsets[a] < plan.offsets[b] + lifetimes[b].bytes && plan.offsets[b] < plan.offsets[a] + lifetimes[a].bytes;
+            const bool together =
+                lifetimes[a].first_step <= lifetimes[b].last_step && lifetimes[b].first_step <= lifetimes[a].last_step;
+            const bool overlap = plan.offsets[a] < plan.offsets[b] + lifetimes[b].bytes &&
+                                 plan.offsets[b] < plan.offsets[a] + lifetimes[a].bytes;
             RC_ASSERT_FALSE(together && overlap);
         }
     }
@@ -40,7 +42,8 @@ RC_GTEST_PROP(MemoryPlan, NeverOverlapsLivingTemporaries, ()) {
 
 TEST(MemoryPlan, AChainNeedsRoomForTwo) {
     std::vector<Lifetime> chain(100);
-    for (size_t step = 0; step < chain.size(); ++step) chain[step] = {.bytes = 1024, .first_step = step, .last_step = step + 1};
+    for (size_t step = 0; step < chain.size(); ++step)
+        chain[step] = {.bytes = 1024, .first_step = step, .last_step = step + 1};
     EXPECT_EQ(plan_memory(chain).bytes, 2048U);
 }
 
@@ -62,9 +65,13 @@ Program two_layers(Device& device, size_t rows, size_t vocabulary, const std::ve
     Gradients gradients(p);
     const std::vector<Tensor> weights{device.allocate(8, 8), device.allocate(8, 8), device.allocate(vocabulary, 8)};
     for (const size_t index : trained) gradients.train(weights[index], device.allocate(weights[index].rows, 8));
-    const Tensor hidden = linear(p, linear(p, device.allocate(rows, 8), {.weight = weights[0]}), {.weight = weights[1]});
+    const Tensor hidden =
+        linear(p, linear(p, device.allocate(rows, 8), {.weight = weights[0]}), {.weight = weights[1]});
     const size_t body = p.ops().size();
-    head_loss(p, hidden, weights[2], {.targets = device.allocate(rows, 1), .weight = device.allocate(1, 1), .losses = device.allocate(rows, 1)}, &gradients);
+    head_loss(
+        p, hidden, weights[2],
+        {.targets = device.allocate(rows, 1), .weight = device.allocate(1, 1), .losses = device.allocate(rows, 1)},
+        &gradients);
     gradients.walk_back(0, body);
     return p;
 }

@@ -13,7 +13,8 @@ TEST_P(Ops, CopyStartsAtTheGivenRow) {
     const Matrix before = random(9, 13);
     const gpu::Tensor out = upload(before);
     run(gpu::Copy{.x = upload(x, DataType::f32), .first_row = integers({4}), .out = out});
-    EXPECT_TRUE(holds(out, tabulate(9, 13, [&](size_t r, size_t c) { return r >= 4 && r < 7 ? x(r - 4, c) : before(r, c); }), 0));
+    EXPECT_TRUE(holds(
+        out, tabulate(9, 13, [&](size_t r, size_t c) { return r >= 4 && r < 7 ? x(r - 4, c) : before(r, c); }), 0));
 }
 
 TEST_P(Ops, OverflowInF16IsInfinite) {
@@ -30,20 +31,27 @@ TEST_P(Ops, EmbedAndItsGradient) {
         for (size_t row = 0; row < rows; ++row) indices[row] = static_cast<std::int32_t>(row * row % vocabulary);
         const Matrix table = random(vocabulary, columns);
         const Matrix other = random(rows, columns);
-        const gpu::Embed op{.indices = integers(indices), .table = upload(table), .residual = upload(other, DataType::f32), .out = blank(rows, columns, DataType::f32)};
+        const gpu::Embed op{.indices = integers(indices),
+                            .table = upload(table),
+                            .residual = upload(other, DataType::f32),
+                            .out = blank(rows, columns, DataType::f32)};
         run(op);
-        EXPECT_TRUE(holds(op.out, tabulate(rows, columns, [&](size_t r, size_t c) { return table(indices[r], c) + other(r, c); }), 0));
+        EXPECT_TRUE(
+            holds(op.out,
+                  tabulate(rows, columns, [&](size_t r, size_t c) { return table(indices[r], c) + other(r, c); }), 0));
 
         Matrix expected = random(vocabulary, columns);
         const gpu::Tensor d_table = upload(expected, DataType::f32);
         run(gpu::EmbedGradient{.indices = op.indices, .d_out = op.residual, .d_table = d_table});
-        for (size_t at = 0; at < rows * columns; ++at) expected(indices[at / columns], at % columns) += other.values[at];
+        for (size_t at = 0; at < rows * columns; ++at)
+            expected(indices[at / columns], at % columns) += other.values[at];
         EXPECT_TRUE(holds(d_table, expected, 0));
     }
 }
 
 Matrix swiglu(const Matrix& gate, const Matrix& up) {
-    return tabulate(up.rows, up.columns, [&](size_t r, size_t c) { return gate(r, c) / (1 + std::exp(-gate(r, c))) * up(r, c); });
+    return tabulate(up.rows, up.columns,
+                    [&](size_t r, size_t c) { return gate(r, c) / (1 + std::exp(-gate(r, c))) * up(r, c); });
 }
 
 TEST_P(Ops, SwiGluAndItsGradient) {
@@ -51,7 +59,11 @@ TEST_P(Ops, SwiGluAndItsGradient) {
         const Matrix gate = random(rows, columns, 6);
         const Matrix up = random(rows, columns);
         const Matrix d_out = random(rows, columns);
-        const gpu::SwiGluGradient op{.gate = upload(gate), .up = upload(up), .d_out = upload(d_out), .d_gate = blank(rows, columns), .d_up = blank(rows, columns)};
+        const gpu::SwiGluGradient op{.gate = upload(gate),
+                                     .up = upload(up),
+                                     .d_out = upload(d_out),
+                                     .d_gate = blank(rows, columns),
+                                     .d_up = blank(rows, columns)};
         const gpu::Tensor out = blank(rows, columns);
         run(gpu::SwiGlu{.gate = op.gate, .up = op.up, .out = out});
         run(op);
@@ -72,7 +84,8 @@ Matrix norm(const Matrix& x, const Matrix& weight, const Matrix& bias, gpu::Norm
         double variance = 0;
         for (const double value : group) mean += kind == gpu::NormKind::layer ? value / width : 0;
         for (const double value : group) variance += (value - mean) * (value - mean) / width;
-        for (size_t c = 0; c < group.size(); ++c) group[c] = (group[c] - mean) / std::sqrt(variance + epsilon) * weight(0, c) + bias(0, c);
+        for (size_t c = 0; c < group.size(); ++c)
+            group[c] = (group[c] - mean) / std::sqrt(variance + epsilon) * weight(0, c) + bias(0, c);
     }
     return out;
 }
@@ -87,21 +100,36 @@ TEST_P(Ops, NormsAndTheirGradients) {
             const Matrix x = random(rows, groups * width, 4);
             const Matrix weight = random(1, width);
             const Matrix bias = random(1, width);
-            const gpu::Norm forward{.x = upload(x), .weight = upload(weight, DataType::f32), .bias = upload(bias, DataType::f32),
-                                    .out = blank(x.rows, x.columns), .statistics = device().allocate(rows * groups, 2), .kind = kind, .epsilon = epsilon};
+            const gpu::Norm forward{.x = upload(x),
+                                    .weight = upload(weight, DataType::f32),
+                                    .bias = upload(bias, DataType::f32),
+                                    .out = blank(x.rows, x.columns),
+                                    .statistics = device().allocate(rows * groups, 2),
+                                    .kind = kind,
+                                    .epsilon = epsilon};
             run(forward);
             SCOPED_TRACE(width);
             EXPECT_TRUE(holds(forward.out, norm(x, weight, bias, kind)));
 
             const Matrix d_out = random(x.rows, x.columns);
             const Matrix earlier = random(x.rows, x.columns, 0.25);
-            const gpu::NormGradient backward{.x = forward.x, .weight = forward.weight, .statistics = forward.statistics, .d_out = upload(d_out),
-                                             .residual = upload(earlier), .d_x = blank(x.rows, x.columns), .d_weight = upload(bias, DataType::f32), .kind = kind};
+            const gpu::NormGradient backward{.x = forward.x,
+                                             .weight = forward.weight,
+                                             .statistics = forward.statistics,
+                                             .d_out = upload(d_out),
+                                             .residual = upload(earlier),
+                                             .d_x = blank(x.rows, x.columns),
+                                             .d_weight = upload(bias, DataType::f32),
+                                             .kind = kind};
             run(backward);
-            const Matrix d_x = finite_differences(x, d_out, [&](const Matrix& m) { return norm(m, weight, bias, kind); });
-            const Matrix d_weight = finite_differences(weight, d_out, [&](const Matrix& m) { return norm(x, m, bias, kind); });
-            EXPECT_TRUE(holds(backward.d_x, tabulate(x.rows, x.columns, [&](size_t r, size_t c) { return d_x(r, c) + earlier(r, c); })));
-            EXPECT_TRUE(holds(backward.d_weight, tabulate(1, width, [&](size_t, size_t c) { return d_weight(0, c) + bias(0, c); })));
+            const Matrix d_x =
+                finite_differences(x, d_out, [&](const Matrix& m) { return norm(m, weight, bias, kind); });
+            const Matrix d_weight =
+                finite_differences(weight, d_out, [&](const Matrix& m) { return norm(x, m, bias, kind); });
+            EXPECT_TRUE(holds(backward.d_x, tabulate(x.rows, x.columns,
+                                                     [&](size_t r, size_t c) { return d_x(r, c) + earlier(r, c); })));
+            EXPECT_TRUE(holds(backward.d_weight,
+                              tabulate(1, width, [&](size_t, size_t c) { return d_weight(0, c) + bias(0, c); })));
         }
     }
 }
@@ -111,16 +139,19 @@ TEST_P(Ops, RopeTurnsBothWays) {
         constexpr size_t period = 7;
         const Matrix x = random(3 * period, half * 2 * 3);
         const Matrix turns = random(period, half, 3);
-        const Matrix angles = tabulate(period, 2 * half, [&](size_t r, size_t c) { return c < half ? std::cos(turns(r, c)) : std::sin(turns(r, c - half)); });
+        const Matrix angles = tabulate(period, 2 * half, [&](size_t r, size_t c) {
+            return c < half ? std::cos(turns(r, c)) : std::sin(turns(r, c - half));
+        });
         for (const bool inverse : {false, true}) {
             const gpu::Tensor out = blank(x.rows, x.columns);
             run(gpu::Rope{.x = upload(x), .angles = dense(angles), .out = out, .inverse = inverse});
             EXPECT_TRUE(holds(out, tabulate(x.rows, x.columns, [&](size_t r, size_t c) {
-                const bool is_high = c / half % 2 == 1;
-                const size_t low = is_high ? c - half : c;
-                const auto turned = std::complex(x(r, low), x(r, low + half)) * std::polar(1.0, (inverse ? -1 : 1) * turns(r % period, c % half));
-                return is_high ? turned.imag() : turned.real();
-            })));
+                                  const bool is_high = c / half % 2 == 1;
+                                  const size_t low = is_high ? c - half : c;
+                                  const auto turned = std::complex(x(r, low), x(r, low + half)) *
+                                                      std::polar(1.0, (inverse ? -1 : 1) * turns(r % period, c % half));
+                                  return is_high ? turned.imag() : turned.real();
+                              })));
         }
     }
 }
@@ -134,14 +165,19 @@ TEST_P(Ops, DropoutKeepsTheMeanAndDependsOnSeedAndSite) {
         return download(out).values;
     };
     const std::vector<double> values = dropped(1, 0);
-    const auto share_of = [&](double value) { return static_cast<double>(std::ranges::count(values, value)) / static_cast<double>(values.size()); };
+    const auto share_of = [&](double value) {
+        return static_cast<double>(std::ranges::count(values, value)) / static_cast<double>(values.size());
+    };
     EXPECT_NEAR(share_of(3), 0.25, 0.01);
     EXPECT_DOUBLE_EQ(share_of(3) + share_of(3 + 4), 1);
     EXPECT_NE(values, dropped(2, 0));
     EXPECT_NE(values, dropped(1, 1));
 
     gpu::Device& cpu = device_for(Target::cpu);
-    const gpu::Dropout on_cpu{.x = cpu.allocate(x.rows, x.columns), .seed = cpu.allocate(1, 1, DataType::i32), .out = cpu.allocate(x.rows, x.columns), .rate = 0.25F};
+    const gpu::Dropout on_cpu{.x = cpu.allocate(x.rows, x.columns),
+                              .seed = cpu.allocate(1, 1, DataType::i32),
+                              .out = cpu.allocate(x.rows, x.columns),
+                              .rate = 0.25F};
     on_cpu.x.write(std::vector<float>(x.size(), 3));
     on_cpu.seed.write(std::vector{1});
     gpu::Program program;
@@ -157,7 +193,8 @@ TEST_P(Ops, CrossEntropyAndItsGradient) {
         Matrix logits = random(rows, classes, 5);
         for (size_t c = 0; c < classes; ++c) logits(0, c) += 200;  // exp() of these would overflow.
         std::vector<std::int32_t> targets(rows);
-        for (size_t row = 0; row < rows; ++row) targets[row] = row == 1 ? -1 : static_cast<std::int32_t>((classes - 1 + 7 * row) % classes);
+        for (size_t row = 0; row < rows; ++row)
+            targets[row] = row == 1 ? -1 : static_cast<std::int32_t>((classes - 1 + 7 * row) % classes);
         const auto losses_of = [&](const Matrix& m) {
             return tabulate(m.rows, 1, [&](size_t row, size_t) {
                 if (targets[row] < 0) return 0.0;
@@ -166,7 +203,9 @@ TEST_P(Ops, CrossEntropyAndItsGradient) {
                 return std::log(sum);
             });
         };
-        gpu::CrossEntropy op{.targets = integers(targets), .logits = upload(logits, DataType::f32), .losses = blank(rows, 1, DataType::f32)};
+        gpu::CrossEntropy op{.targets = integers(targets),
+                             .logits = upload(logits, DataType::f32),
+                             .losses = blank(rows, 1, DataType::f32)};
         run(op);
         EXPECT_TRUE(holds(op.losses, losses_of(logits)));
         EXPECT_TRUE(holds(op.logits, logits, 0));
@@ -175,7 +214,8 @@ TEST_P(Ops, CrossEntropyAndItsGradient) {
         op.state = device().allocate(1, gpu::StepState::columns);
         op.state.write(std::vector{gpu::StepState{.loss_scale = 32}});
         run(op);
-        EXPECT_TRUE(holds(op.logits, finite_differences(logits, tabulate(rows, 1, [](size_t, size_t) { return 4; }), losses_of)));
+        EXPECT_TRUE(holds(op.logits,
+                          finite_differences(logits, tabulate(rows, 1, [](size_t, size_t) { return 4; }), losses_of)));
     }
 }
 
@@ -184,7 +224,13 @@ TEST_P(Ops, MoreGroupsThanOneDimensionHolds) {
     const gpu::Tensor q = device().allocate(indices.rows, 1);
     const gpu::Tensor out = device().allocate(indices.rows, 1);
     // Each sequence of one token takes a group, and attends to itself alone.
-    run(gpu::Attention{.q = q, .k = q, .v = dense(indices), .out = out, .log_sums = device().allocate(indices.rows, 1), .head_size = 1, .length = 1});
+    run(gpu::Attention{.q = q,
+                       .k = q,
+                       .v = dense(indices),
+                       .out = out,
+                       .log_sums = device().allocate(indices.rows, 1),
+                       .head_size = 1,
+                       .length = 1});
     EXPECT_TRUE(holds(out, indices, 1e-6));
 }
 

@@ -21,7 +21,8 @@ auto* const open_devices = static_cast<OpenDevices*>(testing::AddGlobalTestEnvir
 std::unique_ptr<gpu::Device> open(Target target) {
     // An odd number, so that work never divides evenly.
     if (target == Target::cpu) return gpu::open_cpu(3);
-    if (gpu::list_vulkan_devices().empty()) throw std::runtime_error("the tests need a Vulkan driver, such as Mesa's lavapipe");
+    if (gpu::list_vulkan_devices().empty())
+        throw std::runtime_error("the tests need a Vulkan driver, such as Mesa's lavapipe");
     return gpu::open_vulkan(0, {.allow_f16 = target == Target::vulkan_f16,
                                 .on_validation_message = [](std::string_view message) { ADD_FAILURE() << message; }});
 }

@@ -18,12 +18,14 @@ gpu::Device& device_for(Target target);
 class OnEachDevice : public testing::TestWithParam<Target> {
 protected:
     static gpu::Device& device() { return device_for(GetParam()); }
-    static gpu::DataType precision() { return GetParam() == Target::vulkan_f16 ? gpu::DataType::f16 : gpu::DataType::f32; }
+    static gpu::DataType precision() {
+        return GetParam() == Target::vulkan_f16 ? gpu::DataType::f16 : gpu::DataType::f32;
+    }
     /// The error to allow, as a share of the largest expected value.
     static double tolerance() { return GetParam() == Target::vulkan_f16 ? 4e-3 : 2e-5; }
 };
 
-#define RUN_ON_EACH_DEVICE(Suite)                                                                               \
+#define RUN_ON_EACH_DEVICE(Suite)                                                                             \
     INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(Target::cpu, Target::vulkan_f32, Target::vulkan_f16), \
                              [](const auto& target) { return name_of(target.param); })
 

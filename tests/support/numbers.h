@@ -19,8 +19,9 @@ testing::AssertionResult all_close(const Actual& actual, const Expected& expecte
     for (size_t index = 0; index < actual.size(); ++index) {
         const double error = std::abs(static_cast<double>(actual[index]) - static_cast<double>(expected[index]));
         if (!std::isfinite(error) || error > tolerance * largest) {
-            return testing::AssertionFailure() << "at " << index << " of " << actual.size() << ": got " << actual[index]
-                                               << ", expected " << expected[index] << " (the largest is " << largest << ")";
+            return testing::AssertionFailure()
+                   << "at " << index << " of " << actual.size() << ": got " << actual[index] << ", expected "
+                   << expected[index] << " (the largest is " << largest << ")";
         }
     }
     return testing::AssertionSuccess();

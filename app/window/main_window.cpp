@@ -1,0 +1,143 @@
+#include "app/window/main_window.h"
+
+#include <QActionGroup>
+#include <QDropEvent>
+#include <QMenuBar>
+#include <QMessageBox>
+
+#include "app/window/pages/new_run_page.h"
+#include "app/window/pages/run_page.h"
+#include "app/window/pages/welcome_page.h"
+#include "app/window/strings.h"
+#include "app/window/widgets/sidebar.h"
+
+namespace parrotlet::window {
+
+MainWindow::MainWindow(const std::filesystem::path& home)
+    : preferences_(to_qt((home / "window.ini").string()), QSettings::IniFormat),
+      theme_(static_cast<Appearance>(preferences_.value("appearance").toInt())),
+      engine_(home),
+      runs_(engine_),
+      training_(engine_),
+      sidebar_(new Sidebar(runs_)),
+      error_(new ErrorNotice("library_error")),
+      pages_(new QStackedWidget),
+      welcome_(new WelcomePage),
+      new_run_(new NewRunPage(engine_, runs_, training_)),
+      run_(new RunPage(engine_, runs_, training_)) {
+    // The first page is blank, for the moment until the library has been read.
+    for (QWidget* page : std::initializer_list<QWidget*>{new QWidget, welcome_, new_run_, run_})
+        pages_->addWidget(page);
+    setCentralWidget(new QWidget);
+    centralWidget()->setLayout(row({{sidebar_}, {column({{error_}, {pages_, 1}}, 0), 1}}, 0));
+    sidebar_->add_run_actions(run_->library_actions());
+    add_menus();
+    update_title();
+    setAcceptDrops(true);
+    if (!restoreGeometry(preferences_.value("geometry").toByteArray())) resize(1180, 740);
+
+    connect(sidebar_, &Sidebar::new_run_wanted, this, [this] { show_page(new_run_); });
+    connect(sidebar_, &Sidebar::run_chosen, this, &MainWindow::show_run);
+    connect(welcome_, &WelcomePage::text_chosen, this, &MainWindow::open_text);
+    connect(run_, &QWidget::windowTitleChanged, this, &MainWindow::update_title);
+    connect(&runs_, &RunList::refreshed, this, &MainWindow::follow_library);
+    connect(&runs_, &RunList::failed, error_, &ErrorNotice::report);
+    connect(&training_, &Training::advanced, this,
+            [this](const event::RunAdvanced& progress) { runs_.update(progress.run); });
+    connect(&training_, &Training::created, sidebar_, &Sidebar::select);
+    connect(&training_, &Training::failed, &runs_, &RunList::refresh);
+}
+
+void MainWindow::open_text(const TextSource& text) {
+    if (text.empty()) return;
+    new_run_->choose_text(text);
+    show_page(new_run_);
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    // Not text dragged from within the window, and always as a copy, so that the other program keeps its own.
+    if (event->source() != nullptr || text_source_of(*event->mimeData()).empty()) return;
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    open_text(text_source_of(*event->mimeData()));
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    preferences_.setValue("geometry", saveGeometry());
+    QMainWindow::closeEvent(event);
+}
+
+void MainWindow::add_menus() {
+    QMenu* file = menuBar()->addMenu(tr("&File"));
+    file->addAction(tr("&New run"), QKeySequence::New, this, [this] { show_page(new_run_); });
+    file->addAction(tr("&Open text…"), QKeySequence::Open, this, [this] { open_text(ask_for_files(this)); });
+    file->addSeparator();
+    file->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+
+    QMenu* run = menuBar()->addMenu(tr("&Run"));
+    run->addActions(run_->training_actions());
+    run->addSeparator();
+    run->addActions(run_->library_actions());
+
+    add_appearance_menu(*menuBar()->addMenu(tr("&View")));
+
+    menuBar()->addMenu(tr("&Help"))->addAction(tr("&About Parrotlet"), this, [this] {
+        QMessageBox::about(
+            this, "Parrotlet",
+            tr("Parrotlet %1 trains small GPTs on your own text.\nIt is free software, under the GNU GPL, version 3.")
+                .arg(PARROTLET_VERSION));
+    });
+}
+
+void MainWindow::add_appearance_menu(QMenu& menu) {
+    auto* group = new QActionGroup(this);
+    for (const auto& [appearance, text] : {std::pair(Appearance::system, tr("As the &system")),
+                                           {Appearance::light, tr("&Light")},
+                                           {Appearance::dark, tr("&Dark")}}) {
+        QAction* action = group->addAction(menu.addAction(text, this, [this, chosen = appearance] {
+            theme_.set_appearance(chosen);
+            preferences_.setValue("appearance", static_cast<int>(chosen));
+        }));
+        action->setCheckable(true);
+        action->setChecked(preferences_.value("appearance").toInt() == static_cast<int>(appearance));
+    }
+}
+
+void MainWindow::show_page(QWidget* page) {
+    pages_->setCurrentWidget(page);
+    if (page != run_) {
+        sidebar_->select(0);
+        page->setFocus();
+    }
+    update_title();
+}
+
+void MainWindow::show_run(RunId run) {
+    run_->show_run(runs_.run_at(runs_.index_of(run)));
+    show_page(run_);
+}
+
+/// At the start, and when the run on show has gone, shows the newest run.
+void MainWindow::follow_library() {
+    error_->report({});
+    const QWidget* shown = pages_->currentWidget();
+    if (shown == new_run_ || (shown == run_ && runs_.index_of(run_->run().id).isValid())) return;
+    if (runs_.rowCount() > 0) {
+        sidebar_->select(runs_.run_at(runs_.index(0)).id);
+    } else if (shown != welcome_) {
+        show_page(welcome_);
+    }
+}
+
+void MainWindow::update_title() {
+    // Qt takes a single "[*]" for its mark of unsaved work.
+    const QString run = run_->windowTitle().replace("[*]", "[*][*]");
+    setWindowTitle(pages_->currentWidget() == run_ ? run + " – Parrotlet" : "Parrotlet");
+}
+
+}  // namespace parrotlet::window

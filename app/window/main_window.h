@@ -1,0 +1,57 @@
+// The window: the library at the side, one page beside it, and the menus.
+#pragma once
+
+#include <QMainWindow>
+#include <QSettings>
+#include <QStackedWidget>
+
+#include "app/window/theme.h"
+#include "app/window/view_models/run_list.h"
+#include "app/window/view_models/training.h"
+
+namespace parrotlet::window {
+
+class ErrorNotice;
+class NewRunPage;
+class RunPage;
+class Sidebar;
+class WelcomePage;
+
+/// Destroying it pauses and saves the run that is training.
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+
+public:
+    explicit MainWindow(const std::filesystem::path& home);
+
+    /// Opens New run with this text, unless it is empty.
+    void open_text(const TextSource& text);
+
+protected:
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+    void closeEvent(QCloseEvent* event) override;
+
+private:
+    void add_menus();
+    void add_appearance_menu(QMenu& menu);
+    void show_page(QWidget* page);
+    void show_run(RunId run);
+    void follow_library();
+    void update_title();
+
+    QSettings preferences_;
+    Theme theme_;
+    EngineBridge engine_;
+    RunList runs_;
+    Training training_;
+
+    Sidebar* sidebar_;
+    ErrorNotice* error_;
+    QStackedWidget* pages_;
+    WelcomePage* welcome_;
+    NewRunPage* new_run_;
+    RunPage* run_;
+};
+
+}  // namespace parrotlet::window

@@ -1,0 +1,52 @@
+// Talks to a run's model, also while it trains, and keeps the conversations.
+#pragma once
+
+#include <QComboBox>
+#include <QPlainTextEdit>
+
+#include "app/window/engine_bridge.h"
+#include "app/window/widgets/parts.h"
+#include "app/window/widgets/passages.h"
+
+namespace parrotlet::window {
+
+class ChatPage : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit ChatPage(EngineBridge& engine);
+
+    /// Opens the latest of the run's conversations.
+    void show_conversations(std::vector<Conversation> conversations);
+    void set_run(const Run& run);
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    QWidget* make_sampling_settings();
+    void list_conversations(std::int64_t chosen);
+    [[nodiscard]] Conversation current() const;
+    void show_current();
+    void delete_current();
+    void send();
+    void store(const std::string& message, const event::Replied& replied);
+    void update_controls();
+
+    EngineBridge& engine_;
+    LatestJob replying_;
+    std::string run_name_;
+    Sampling sampling_;
+    std::map<std::int64_t, Conversation> conversations_;
+
+    QComboBox* list_;
+    QPushButton* new_;
+    QPushButton* delete_;
+    Passages* transcript_;
+    ErrorNotice* error_;
+    QPlainTextEdit* composer_;
+    QPushButton* send_;
+    QLabel* source_;
+};
+
+}  // namespace parrotlet::window

@@ -1,0 +1,175 @@
+#include "app/window/pages/new_run_page.h"
+
+#include <QScrollArea>
+#include <QShortcut>
+
+#include "app/window/strings.h"
+
+namespace parrotlet::window {
+
+NewRunPage::NewRunPage(EngineBridge& engine, const RunList& runs, Training& training)
+    : runs_(runs),
+      training_(training),
+      listing_devices_(engine, this),
+      planning_(engine, this),
+      text_(new TextPicker(engine)),
+      name_(named(new QLineEdit, "name", tr("Name"))),
+      minutes_(named(new QDoubleSpinBox, "minutes", tr("Minutes to train for"))),
+      device_(named(new QComboBox, "device", tr("Device"))),
+      plan_(named(paragraph(), "plan", tr("The plan"))),
+      advanced_(new AdvancedOptions),
+      error_(new ErrorNotice("new_run_error")),
+      status_(paragraph({}, Look::faint)),
+      cancel_(button("cancel", tr("Cancel"))),
+      start_(primary_button("start", tr("&Start training"))) {
+    status_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    start_->setToolTip(QKeySequence(Qt::CTRL | Qt::Key_Return).toString(QKeySequence::NativeText));
+    set_page_layout(this, column({{label(tr("New run"), Look::title)},
+                                  {row({{text_, 3}, {make_settings(), 2}}, 20), 1},
+                                  {error_},
+                                  {row({{status_, 1}, {cancel_}, {start_}}, 12)}},
+                                 14));
+    setFocusProxy(name_);
+
+    connect(text_, &TextPicker::changed, this, &NewRunPage::suggest_name);
+    connect(&runs, &RunList::refreshed, this, &NewRunPage::suggest_name);
+    connect(text_, &TextPicker::changed, this, &NewRunPage::propose_plan);
+    connect(minutes_, &QDoubleSpinBox::valueChanged, this, &NewRunPage::propose_plan);
+    connect(device_, &QComboBox::currentIndexChanged, this, &NewRunPage::propose_plan);
+    connect(advanced_, &AdvancedOptions::changed, this, &NewRunPage::propose_plan);
+    connect(start_, &QPushButton::clicked, this, &NewRunPage::start);
+    for (const Qt::Key key : {Qt::Key_Return, Qt::Key_Enter})
+        new QShortcut(Qt::CTRL | key, this, start_, &QPushButton::click);
+    connect(cancel_, &QPushButton::clicked, this, [this] { training_.interrupt(Interruption::stop); });
+    connect(&training, &Training::state_changed, this, &NewRunPage::update_buttons);
+    connect(&training, &Training::created, this, [this] { name_->setModified(false); });
+    connect(&training, &Training::failed, this, [this](RunId run, const std::string& error) {
+        if (run == 0) error_->report(error);
+    });
+    propose_plan();
+}
+
+QWidget* NewRunPage::make_settings() {
+    minutes_->setRange(0.01, 100'000);
+    minutes_->setValue(1);
+    minutes_->setSuffix(tr(" min"));
+    minutes_->setButtonSymbols(QAbstractSpinBox::NoButtons);
+    minutes_->setToolTip(tr("With more time, Parrotlet chooses a larger model."));
+    device_->addItem(tr("Automatic"), "auto");
+    device_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    auto* form = new QFormLayout;
+    form->addRow(tr("&Name"), name_);
+    form->addRow(tr("&Time"), minutes_);
+    form->addRow(tr("&Device"), device_);
+
+    QPushButton* more = button("advanced", tr("&Advanced"));
+    more->setCheckable(true);
+    connect(more, &QPushButton::toggled, advanced_, &QWidget::setVisible);
+
+    auto* content = new QWidget;
+    content->setLayout(column({{form},
+                               {card(column({{label(tr("THE PLAN"), Look::caption)}, {plan_}}))},
+                               {row({{more}, spring})},
+                               {advanced_},
+                               spring},
+                              14));
+    advanced_->hide();
+    auto* scroller = new QScrollArea;
+    scroller->setWidget(content);
+    scroller->setWidgetResizable(true);
+    scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    scroller->setFocusPolicy(Qt::NoFocus);
+    return scroller;
+}
+
+/// Loading the Vulkan drivers takes a while, so it waits until someone wants to see the list.
+void NewRunPage::showEvent(QShowEvent* event) {
+    QWidget::showEvent(event);
+    suggest_name();
+    if (device_->count() > 1) return;
+    listing_devices_.post(request::ListDevices{}, on_events([this](const event::DevicesListed& listed) {
+                              for (const gpu::DeviceInfo& device : listed.devices) {
+                                  QString kind = tr("GPU: %1");
+                                  if (device.kind == gpu::DeviceKind::cpu) kind = tr("CPU: %1");
+                                  if (device.kind == gpu::DeviceKind::software_vulkan)
+                                      kind = tr("Software Vulkan (slow): %1");
+                                  device_->addItem(kind.arg(to_qt(device.name)), to_qt(device.id));
+                              }
+                          }));
+}
+
+request::Train NewRunPage::make_request() const {
+    request::Train request{.name = name_->text().trimmed().toStdString(),
+                           .device = {.id = device_->currentData().toString().toStdString()}};
+    advanced_->apply_to(request);
+    if (!request.options.duration.steps) request.options.duration.minutes = minutes_->value();
+    return request;
+}
+
+void NewRunPage::suggest_name() {
+    if (text_->source().empty() || name_->isModified()) return;
+    const QString name = runs_.free_name(text_->title());
+    if (name != name_->text()) name_->setText(name);
+}
+
+void NewRunPage::propose_plan() {
+    const auto conclude = [this](const std::string& error) {
+        plan_failed_ = !error.empty();
+        if (plan_failed_) plan_->setText(tr("There is no plan for these settings."));
+        error_->report(error);
+        update_buttons();
+    };
+    planning_.abandon();
+    try {
+        const request::Train wanted = make_request();
+        minutes_->setEnabled(!wanted.options.duration.steps);
+        if (text_->bytes() == 0) {
+            plan_->setText(tr("Choose a text, and Parrotlet will fit a model to it and to your time."));
+            conclude({});
+            return;
+        }
+        planning_.post(
+            request::ProposePlan{.text_bytes = text_->bytes(), .options = wanted.options, .device = wanted.device},
+            on_events([this](const event::PlanProposed& proposal) { show_plan(proposal); },
+                      [conclude](const event::Ended& ended) { conclude(ended.error); }));
+    } catch (const std::runtime_error& error) {
+        conclude(error.what());
+    }
+}
+
+void NewRunPage::show_plan(const event::PlanProposed& proposal) {
+    const Plan& plan = proposal.plan;
+    const double passes = plan.settings.passes_after(plan.expected_steps);
+    QStringList lines{tr("%1 parameters").arg(compact(plan.settings.parameters)),
+                      tr("About %1 passes over the text")
+                          .arg(decimal(passes, passes < 0.1  ? 3
+                                               : passes < 10 ? 1
+                                                             : 0)),
+                      tr("%1 of memory on %2").arg(data_size(plan.memory_bytes), to_qt(proposal.device_name))};
+    if (plan.end.seconds > 0 && plan.expected_steps == plan.end.step) {
+        lines << tr("It will end early, as more passes would only memorise this text.");
+    }
+    plan_->setText(lines.join('\n'));
+    advanced_->show_plan(plan);
+}
+
+void NewRunPage::update_buttons() {
+    const bool is_preparing = training_.is_busy() && training_.run() == 0;
+    start_->setEnabled(text_->is_usable() && !plan_failed_ && !training_.is_busy());
+    cancel_->setVisible(is_preparing);
+    status_->clear();
+    if (training_.is_busy()) {
+        status_->setText(is_preparing ? tr("Reading the text and learning its vocabulary…")
+                                      : tr("Another run is training. Pause it to start this one."));
+    }
+}
+
+void NewRunPage::start() {
+    minutes_->interpretText();
+    request::Train request = make_request();
+    request.text = text_->source();
+    error_->report({});
+    training_.start(std::move(request));
+}
+
+}  // namespace parrotlet::window

@@ -1,0 +1,20 @@
+// What an empty library shows: what Parrotlet does, and two ways to begin.
+#pragma once
+
+#include <QWidget>
+
+#include "engine/text/corpus.h"
+
+namespace parrotlet::window {
+
+class WelcomePage : public QWidget {
+    Q_OBJECT
+
+public:
+    WelcomePage();
+
+Q_SIGNALS:
+    void text_chosen(const parrotlet::TextSource& text);
+};
+
+}  // namespace parrotlet::window

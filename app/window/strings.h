@@ -1,0 +1,35 @@
+// The engine's text and quantities, as the window shows them.
+#pragma once
+
+#include <QCoreApplication>
+#include <QLocale>
+
+#include "app/wording.h"
+#include "engine/store/records.h"
+
+namespace parrotlet::window {
+
+inline QString to_qt(const std::string& text) {
+    return QString::fromStdString(text);
+}
+inline QString compact(std::convertible_to<double> auto value) {
+    return to_qt(compact_number(static_cast<double>(value)));
+}
+inline QString whole_number(size_t value) {
+    return QLocale().toString(static_cast<qulonglong>(value));
+}
+inline QString decimal(double value, int places) {
+    return QLocale().toString(value, 'f', places);
+}
+inline QString data_size(size_t bytes) {
+    return QLocale().formattedDataSize(static_cast<qint64>(bytes), 1, QLocale::DataSizeSIFormat);
+}
+
+inline QString status_text(RunStatus status) {
+    constexpr std::array names{QT_TRANSLATE_NOOP("RunStatus", "Training"), QT_TRANSLATE_NOOP("RunStatus", "Paused"),
+                               QT_TRANSLATE_NOOP("RunStatus", "Stopped"), QT_TRANSLATE_NOOP("RunStatus", "Finished"),
+                               QT_TRANSLATE_NOOP("RunStatus", "Interrupted")};
+    return QCoreApplication::translate("RunStatus", names.at(static_cast<size_t>(status)));
+}
+
+}  // namespace parrotlet::window

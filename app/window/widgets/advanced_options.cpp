@@ -1,0 +1,174 @@
+#include "app/window/widgets/advanced_options.h"
+
+#include <QFileDialog>
+#include <QRegularExpressionValidator>
+
+#include "app/window/strings.h"
+#include "app/window/widgets/parts.h"
+#include "engine/error.h"
+
+namespace parrotlet::window {
+
+AdvancedOptions::AdvancedOptions() : form_(new QFormLayout(this)) {
+    form_->setContentsMargins({});
+    add_model_options();
+    add_learning_options();
+    add_other_options();
+}
+
+void AdvancedOptions::apply_to(request::Train& request) const {
+    if (!unreadable_.empty()) fail("{}", tr("%1 needs a number").arg(unreadable_.front()).toStdString());
+    request.options = chosen_.options;
+    request.validation_file = chosen_.validation_file;
+    request.device.threads = chosen_.device.threads;
+}
+
+void AdvancedOptions::show_plan(const Plan& plan) {
+    for (const auto& [editor, planned] : planned_) {
+        const double value = planned(plan);
+        editor->setPlaceholderText(
+            tr("%1 (auto)").arg(value < 1 ? QString::number(value, 'g', 2) : QString::number(value, 'f', 0)));
+    }
+}
+
+void AdvancedOptions::add_heading(const QString& text) {
+    QLabel* heading = label(text, Look::caption);
+    heading->setContentsMargins(0, 10, 0, 0);
+    form_->addRow(heading);
+}
+
+void AdvancedOptions::add_row(const Field& field, QWidget* editor) {
+    form_->addRow(field.label, named(editor, field.name, field.label));
+    editor->setAccessibleDescription(field.help);
+    // Only rich text wraps in a tooltip.
+    for (QWidget* widget : {editor, form_->labelForField(editor)})
+        widget->setToolTip("<p>" + field.help.toHtmlEscaped() + "</p>");
+}
+
+template <class Target>
+void AdvancedOptions::add_number(const Field& field, Target& target, const Planned& planned) {
+    constexpr bool is_real = std::is_same_v<Target, std::optional<double>>;
+    auto* editor = new QLineEdit;
+    editor->setValidator(
+        new QRegularExpressionValidator(QRegularExpression(is_real ? "[-0-9.,eE]*" : "[0-9]{0,18}"), editor));
+    editor->setPlaceholderText(tr("auto"));
+    connect(editor, &QLineEdit::textChanged, this, [this, &target, unset = target, label = field.label](QString text) {
+        bool is_number = true;
+        if (text.isEmpty()) {
+            target = unset;
+        } else if constexpr (is_real) {
+            target = text.replace(',', '.').toDouble(&is_number);
+        } else {
+            target = text.toULongLong(&is_number);
+        }
+        unreadable_.removeAll(label);
+        if (!is_number) unreadable_ << label;
+        Q_EMIT changed();
+    });
+    if (planned) planned_.emplace_back(editor, planned);
+    add_row(field, editor);
+}
+
+template <class Target>
+void AdvancedOptions::add_choice(const Field& field, Target& target,
+                                 const std::vector<std::pair<QString, Target>>& choices) {
+    auto* editor = new QComboBox;
+    for (const auto& choice : choices) editor->addItem(choice.first);
+    connect(editor, &QComboBox::currentIndexChanged, this, [this, &target, choices](int index) {
+        target = choices.at(static_cast<size_t>(index)).second;
+        Q_EMIT changed();
+    });
+    add_row(field, editor);
+}
+
+void AdvancedOptions::add_file(const Field& field, std::filesystem::path& target) {
+    auto* editor = new QLineEdit;
+    editor->setPlaceholderText(tr("none"));
+    connect(editor->addAction(style()->standardIcon(QStyle::SP_DirOpenIcon), QLineEdit::TrailingPosition),
+            &QAction::triggered, this, [this, editor] {
+                const QString file = QFileDialog::getOpenFileName(this, editor->accessibleName());
+                if (!file.isEmpty()) editor->setText(file);
+            });
+    connect(editor, &QLineEdit::textChanged, this, [this, &target](const QString& text) {
+        target = text.toStdString();
+        Q_EMIT changed();
+    });
+    add_row(field, editor);
+}
+
+// NOLINTBEGIN(modernize-use-designated-initializers): a table reads better without them
+void AdvancedOptions::add_model_options() {
+    TrainOptions& options = chosen_.options;
+    add_heading(tr("MODEL"));
+    add_choice({"architecture", tr("Architecture"),
+                tr("The family of model. Qwen3 is the newest design, and GPT-2 the classic one.")},
+               options.architecture,
+               {{tr("auto"), std::nullopt},
+                {"Qwen3", Architecture::qwen3},
+                {"Llama", Architecture::llama},
+                {"GPT-2", Architecture::gpt2}});
+    add_number({"layers", tr("Layers"),
+                tr("How many times the model reworks each token. More can learn more, and is slower.")},
+               options.layers, [](const Plan& plan) { return plan.settings.model.layers; });
+    add_number({"width", tr("Width"),
+                tr("How many numbers stand for each token. Twice the width is about four times the work.")},
+               options.width, [](const Plan& plan) { return plan.settings.model.width; });
+    add_number({"heads", tr("Heads"),
+                tr("How many places in the text each layer looks at at once. It must divide the width.")},
+               options.heads, [](const Plan& plan) { return plan.settings.model.heads; });
+    add_number({"context", tr("Context"), tr("How many tokens back the model can see.")}, options.context,
+               [](const Plan& plan) { return plan.settings.model.context; });
+    add_choice(
+        {"tokenizer", tr("Tokens"), tr("What the model reads and writes one at a time. Pieces of words learn faster.")},
+        options.tokenizer,
+        {{tr("auto"), std::nullopt},
+         {tr("pieces of words"), TokenizerKind::bpe},
+         {tr("characters"), TokenizerKind::characters}});
+    add_number({"vocabulary", tr("Vocabulary"), tr("The most different tokens to learn from the text.")},
+               options.vocabulary, [](const Plan& plan) { return plan.settings.model.vocabulary; });
+    add_file({"config", tr("Config file"),
+              tr("A Hugging Face config.json to take the model's shape from. The fields above override it.")},
+             options.config_file);
+}
+
+void AdvancedOptions::add_learning_options() {
+    TrainOptions& options = chosen_.options;
+    add_heading(tr("LEARNING"));
+    add_number({"steps", tr("Steps"), tr("Train for exactly this many updates, however long that takes.")},
+               options.duration.steps, [](const Plan& plan) { return plan.expected_steps; });
+    add_number({"batch", tr("Batch"), tr("How many stretches of text each update learns from.")}, options.batch,
+               [](const Plan& plan) { return plan.settings.batch; });
+    add_number({"learning_rate", tr("Learning rate"),
+                tr("How far an update moves the model, at most. Too high, and the loss jumps about.")},
+               options.learning_rate, [](const Plan& plan) { return plan.settings.learning_rate; });
+    add_number(
+        {"weight_decay", tr("Weight decay"), tr("Pulls the weights towards zero, which works against memorising.")},
+        options.weight_decay, [](const Plan& plan) { return plan.settings.weight_decay; });
+    add_number({"dropout", tr("Dropout"),
+                tr("The share of each layer's output to hide at random, which works against memorising.")},
+               options.dropout, [](const Plan& plan) { return plan.settings.dropout; });
+    add_number({"seed", tr("Seed"), tr("Decides the first weights and the order of the text.")}, options.seed,
+               [](const Plan& plan) { return plan.settings.seed; });
+    add_file({"validation_file", tr("Validation file"),
+              tr("Text to test the model on. Without one, the end of your text is held back for that.")},
+             chosen_.validation_file);
+}
+
+void AdvancedOptions::add_other_options() {
+    TrainOptions& options = chosen_.options;
+    add_heading(tr("DEVICE AND DISK"));
+    add_choice(
+        {"precision", tr("Precision"), tr("The size of the numbers. On a GPU, f16 is faster and learns as well.")},
+        options.precision, {{tr("auto"), Precision::automatic}, {"f32", Precision::f32}, {"f16", Precision::f16}});
+    add_number({"micro_batch", tr("Micro-batch"),
+                tr("How much of a batch the device takes at once. Less needs less memory, and learns the same.")},
+               options.micro_batch, [](const Plan& plan) { return plan.settings.micro_batch; });
+    add_number({"threads", tr("CPU threads"), tr("How many of the processor's threads to use. By default, all.")},
+               chosen_.device.threads);
+    add_number({"save_every", tr("Save every"),
+                tr("Keep a checkpoint after each so many steps. The best and the last are always kept.")},
+               options.save_every);
+}
+// NOLINTEND(modernize-use-designated-initializers)
+
+}  // namespace parrotlet::window

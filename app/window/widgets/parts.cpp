@@ -1,0 +1,101 @@
+#include "app/window/widgets/parts.h"
+
+#include <QRegularExpression>
+
+#include "app/window/strings.h"
+
+namespace parrotlet::window {
+namespace {
+
+QBoxLayout* box(QBoxLayout::Direction direction, std::initializer_list<Item> items, int spacing) {
+    auto* layout = new QBoxLayout(direction);
+    layout->setSpacing(spacing);
+    layout->setContentsMargins({});
+    for (const auto& [content, stretch] : items) {
+        if (const auto* widget = std::get_if<QWidget*>(&content)) {
+            layout->addWidget(*widget, stretch);
+        } else if (const auto* inner = std::get_if<QLayout*>(&content)) {
+            layout->addLayout(*inner, stretch);
+        } else {
+            layout->addStretch(stretch);
+        }
+    }
+    return layout;
+}
+
+}  // namespace
+
+QLabel* label(const QString& text, Look look) {
+    auto* label = new QLabel;
+    label->setTextFormat(Qt::PlainText);
+    label->setText(text);
+    if (look == Look::faint) label->setProperty("look", "faint");
+    if (look == Look::caption) label->setProperty("look", "caption");
+    if (look >= Look::caption) {
+        QFont font = label->font();
+        font.setWeight(QFont::DemiBold);
+        if (look == Look::title) font.setPointSizeF(font.pointSizeF() * 1.6);
+        if (look == Look::caption) font.setPointSizeF(font.pointSizeF() * 0.9);
+        label->setFont(font);
+    }
+    return label;
+}
+
+QLabel* paragraph(const QString& text, Look look) {
+    QLabel* wrapping = label(text, look);
+    wrapping->setWordWrap(true);
+    wrapping->setMinimumWidth(1);  // Or one long word would widen the window.
+    return wrapping;
+}
+
+QPushButton* button(const char* name, const QString& text) {
+    auto* button = new QPushButton(text);
+    button->setObjectName(name);
+    return button;
+}
+
+QPushButton* primary_button(const char* name, const QString& text) {
+    QPushButton* primary = button(name, text);
+    primary->setProperty("look", "primary");
+    return primary;
+}
+
+QBoxLayout* row(std::initializer_list<Item> items, int spacing) {
+    return box(QBoxLayout::LeftToRight, items, spacing);
+}
+QBoxLayout* column(std::initializer_list<Item> items, int spacing) {
+    return box(QBoxLayout::TopToBottom, items, spacing);
+}
+
+QFrame* card(QLayout* content) {
+    auto* frame = new QFrame;
+    frame->setProperty("look", "card");
+    content->setContentsMargins(14, 12, 14, 12);
+    frame->setLayout(content);
+    return frame;
+}
+
+void set_page_layout(QWidget* page, QLayout* layout) {
+    layout->setContentsMargins(24, 18, 24, 20);
+    page->setLayout(layout);
+}
+
+ErrorNotice::ErrorNotice(const char* name) {
+    setObjectName(name);
+    setProperty("look", "error");
+    setTextFormat(Qt::PlainText);
+    setTextInteractionFlags(Qt::TextSelectableByMouse);
+    setWordWrap(true);
+    setMinimumWidth(1);
+    hide();
+}
+
+void ErrorNotice::report(const std::string& error) {
+    static const QRegularExpression starts_with_a_word("^[a-z]+ ");  // A file's name keeps its case.
+    QString sentence = to_qt(error);
+    if (sentence.contains(starts_with_a_word)) sentence.front() = sentence.front().toUpper();
+    setText(error.empty() ? QString() : sentence + '.');
+    setVisible(!error.empty());
+}
+
+}  // namespace parrotlet::window

@@ -1,0 +1,50 @@
+// The small pieces that pages are built from, styled by resources/style.qss. Their text is never read as HTML.
+#pragma once
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QPushButton>
+#include <variant>
+
+namespace parrotlet::window {
+
+enum class Look : std::uint8_t { plain, faint, caption, heading, title };
+
+QLabel* label(const QString& text = {}, Look look = Look::plain);
+/// A label that wraps.
+QLabel* paragraph(const QString& text = {}, Look look = Look::plain);
+
+/// `name` is the object's name, by which tests find it.
+QPushButton* button(const char* name, const QString& text);
+QPushButton* primary_button(const char* name, const QString& text);
+
+/// Gives a field the name that tests find it by, and the one that screen readers say.
+template <class Widget>
+Widget* named(Widget* widget, const char* name, const QString& spoken) {
+    widget->setObjectName(name);
+    widget->setAccessibleName(spoken);
+    return widget;
+}
+
+/// A widget, a layout, or with neither an empty space, and its share of the room that is left over.
+struct Item {
+    std::variant<std::monostate, QWidget*, QLayout*> content;
+    int stretch = 0;
+};
+inline const Item spring{.stretch = 1};
+
+QBoxLayout* row(std::initializer_list<Item> items, int spacing = 8);
+QBoxLayout* column(std::initializer_list<Item> items, int spacing = 8);
+QFrame* card(QLayout* content);
+void set_page_layout(QWidget* page, QLayout* layout);
+
+/// Says in place what went wrong. It is hidden while there is nothing to say.
+class ErrorNotice : public QLabel {
+public:
+    explicit ErrorNotice(const char* name);
+
+    /// Takes a message as the engine words it, or an empty one.
+    void report(const std::string& error);
+};
+
+}  // namespace parrotlet::window

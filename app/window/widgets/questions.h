@@ -1,0 +1,33 @@
+// The few questions that the window asks in a dialog.
+#pragma once
+
+#include <QInputDialog>
+#include <QMessageBox>
+#include <QPushButton>
+
+namespace parrotlet::window {
+
+inline bool confirm_deletion(QWidget* parent, const QString& question, const QString& consequence) {
+    QMessageBox box(QMessageBox::NoIcon, "Parrotlet", {}, QMessageBox::Cancel, parent);
+    box.setTextFormat(Qt::PlainText);
+    box.setText(question + "\n\n" + consequence);
+    const QPushButton* deletion =
+        box.addButton(QCoreApplication::translate("Questions", "&Delete"), QMessageBox::DestructiveRole);
+    box.setDefaultButton(QMessageBox::Cancel);
+    box.exec();
+    return box.clickedButton() == deletion;
+}
+
+inline std::optional<QString> ask_for_text(QWidget* parent, const QString& question, const QString& initial) {
+    bool accepted = false;
+    const QString text = QInputDialog::getText(parent, "Parrotlet", question, QLineEdit::Normal, initial, &accepted);
+    return accepted ? std::optional(text.trimmed()) : std::nullopt;
+}
+
+inline std::optional<double> ask_for_minutes(QWidget* parent, const QString& question) {
+    bool accepted = false;
+    const double minutes = QInputDialog::getDouble(parent, "Parrotlet", question, 1, 0.01, 100'000, 2, &accepted);
+    return accepted ? std::optional(minutes) : std::nullopt;
+}
+
+}  // namespace parrotlet::window

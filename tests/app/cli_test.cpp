@@ -1,0 +1,180 @@
+// Runs the real parrotlet-cli, as a script would.
+#include <QProcess>
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/scratch.h"
+
+namespace parrotlet::test {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+
+struct Outcome {
+    int status = 0;
+    std::string output;
+    std::string errors;
+};
+
+class CommandLine : public testing::Test {
+protected:
+    CommandLine() {
+        std::string text;
+        for (int line = 0; line < 300; ++line) text += "The " + std::to_string(line * 7) + " parrots flew home.\n";
+        scratch.write("text.txt", text);
+        environment.insert("PARROTLET_HOME", (scratch / "home").c_str());
+    }
+
+    std::unique_ptr<QProcess> start(const QString& arguments) const {
+        auto process = std::make_unique<QProcess>();
+        process->setWorkingDirectory((scratch / ".").c_str());
+        process->setProcessEnvironment(environment);
+        process->start(program.c_str(), QProcess::splitCommand(arguments));
+        return process;
+    }
+
+    static Outcome finish(QProcess& process) {
+        process.closeWriteChannel();
+        process.waitForFinished(-1);
+        return {.status = process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
+                .output = process.readAllStandardOutput().toStdString(),
+                .errors = process.readAllStandardError().toStdString()};
+    }
+
+    Outcome run(const QString& arguments) const { return finish(*start(arguments)); }
+
+    std::vector<json> rows(const QString& arguments) const {
+        const Outcome outcome = run(arguments + " --json");
+        if (outcome.status != 0) throw std::runtime_error(outcome.errors);
+        std::vector<json> parsed;
+        std::istringstream lines(outcome.output);
+        for (std::string line; std::getline(lines, line);) parsed.push_back(json::parse(line));
+        return parsed;
+    }
+
+    json result(const QString& arguments) const { return rows(arguments).at(0); }
+    json train(const QString& more = {}) const {
+        return result("train text.txt --name birds --steps 60 --layers 1 --width 32 " + more);
+    }
+
+    std::unique_ptr<QProcess> start_endless_training() const {
+        auto process = start(
+            "train text.txt --name endless --steps 100000000 --layers 1 --width 32 --batch 4 --save-every 200 --json");
+        while (!process->waitForFinished(20) && (rows("runs").empty() || result("runs")["step"] < 600)) {
+        }
+        return process;
+    }
+
+    std::filesystem::path program = std::filesystem::canonical("/proc/self/exe").parent_path() / "../bin/parrotlet-cli";
+    Scratch scratch;
+    QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
+};
+
+TEST_F(CommandLine, TrainsListsRenamesAndDeletes) {
+    const json trained = train();
+    EXPECT_EQ(trained["run"], "birds");
+    EXPECT_EQ(trained["step"], 60);
+    EXPECT_GT(trained["parameters"].get<int>(), 10'000);
+    EXPECT_GT(trained["seconds"].get<double>(), 0);
+    EXPECT_LT(trained["val_bits_per_byte"].get<double>(), 2);
+
+    const std::vector<json> metrics = rows("metrics birds");
+    ASSERT_EQ(metrics.size(), 60);
+    EXPECT_FALSE(metrics.front().contains("val_loss"));
+    EXPECT_LT(metrics.back()["val_loss"].get<double>(), metrics.front()["loss"].get<double>());
+
+    EXPECT_EQ(result("resume birds --steps 5")["step"], 65);
+    EXPECT_EQ(result("rename birds parrots")["run"], "parrots");
+    EXPECT_EQ(result("runs")["status"], "finished");
+    EXPECT_EQ(result("delete parrots")["run"], "parrots");
+    EXPECT_TRUE(rows("runs").empty());
+}
+
+TEST_F(CommandLine, EvaluatesAsValidationDoes) {
+    scratch.write("test.txt", "The 12 parrots flew home.\r\nThe 5 parrots flew.\r\n");
+    const json trained = train("--val test.txt");
+    const json scored = result("eval birds test.txt --per-token");
+    EXPECT_EQ(scored["bits_per_byte"].get<double>(), trained["val_bits_per_byte"].get<double>());
+    EXPECT_EQ(scored["logprobs"].size() + 1, scored["ids"].size());
+    EXPECT_EQ(result("tokenize birds text.txt")["ids"], result("eval birds text.txt --per-token")["ids"]);
+}
+
+TEST_F(CommandLine, GeneratesAndChats) {
+    train();
+    const json greedy = result("generate birds --prompt The --temperature 0 --tokens 12");
+    EXPECT_EQ(greedy["stop"], "length");
+    EXPECT_EQ(greedy["ids"].size(), 12);
+    EXPECT_THAT(greedy["text"].get<std::string>(), HasSubstr("parrots flew"));
+    EXPECT_EQ(result("generate birds --prompt The --temperature 0 --tokens 12 --device vulkan --precision f32"),
+              greedy);
+    EXPECT_EQ(result("chat birds --message The --temperature 0 --tokens 12"), greedy);
+    EXPECT_EQ(result("generate birds --prompt 🦜 --seed 4"), result("generate birds --prompt 🦜 --seed 4"));
+
+    const json stopped = result("generate birds --prompt The --temperature 0 --stop \"ts fl\"");
+    EXPECT_EQ(stopped["stop"], "string");
+    EXPECT_THAT(stopped["text"].get<std::string>(), testing::EndsWith("parro"));
+
+    const auto chat = start("chat birds --temperature 0 --tokens 12");
+    chat->write("The\n");
+    EXPECT_EQ(finish(*chat).output, "The" + greedy["text"].get<std::string>() + '\n');
+}
+
+TEST_F(CommandLine, CtrlCSavesTheRun) {
+    const auto training = start_endless_training();
+    EXPECT_EQ(result("runs")["status"], "training");
+    kill(static_cast<pid_t>(training->processId()), SIGINT);
+    const Outcome outcome = finish(*training);
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_EQ(result("runs")["status"], "paused");
+    EXPECT_EQ(result("resume endless --steps 1")["step"], json::parse(outcome.output)["step"].get<int>() + 1);
+}
+
+TEST_F(CommandLine, AKilledRunGoesOnFromItsLastCheckpoint) {
+    const auto training = start_endless_training();
+    training->kill();
+    finish(*training);
+    EXPECT_EQ(result("runs")["status"], "interrupted");
+    const int step = result("resume endless --steps 1")["step"];
+    EXPECT_GT(step, 200);
+    EXPECT_EQ(rows("metrics endless").size(), step);
+}
+
+TEST_F(CommandLine, AFailureIsOneLineAndWrongUsageHasItsOwnStatus) {
+    scratch.write("empty.txt", "");
+    for (const char* arguments : {"train empty.txt --name a", "train text.txt --name a --width 50 --heads 4",
+                                  "generate nobody", "resume nobody"}) {
+        const Outcome outcome = run(arguments);
+        EXPECT_EQ(outcome.status, 1) << arguments;
+        EXPECT_THAT(outcome.errors, testing::MatchesRegex("error: [^\n]+\n"));
+        EXPECT_EQ(outcome.output, "");
+    }
+    for (const char* arguments :
+         {"", "fly", "train --name a", "train text.txt", "train text.txt --name a --steps -1",
+          "train text.txt --name a --steps 1 --minutes 1", "runs --device abacus", "generate a --top-p nan"}) {
+        EXPECT_EQ(run(arguments).status, 2) << arguments;
+    }
+    EXPECT_TRUE(rows("runs").empty());
+}
+
+TEST_F(CommandLine, WorksWithoutAVulkanDriver) {
+    EXPECT_GT(rows("devices").size(), 1);
+    environment.insert("VK_ICD_FILENAMES", (scratch / "none.json").c_str());
+    environment.remove("VK_DRIVER_FILES");
+    EXPECT_EQ(rows("devices").size(), 1);
+    EXPECT_THAT(run("train text.txt --name birds --device vulkan").errors, HasSubstr("no Vulkan device"));
+    EXPECT_EQ(train()["step"], 60);
+}
+
+TEST_F(CommandLine, BenchmarksAShape) {
+    scratch.write(
+        "shape.json",
+        R"({"model_type": "gpt2", "vocab_size": 50, "n_embd": 16, "n_layer": 1, "n_head": 2, "n_positions": 8})");
+    EXPECT_GT(result("bench train --config shape.json --batch 2 --seconds 0")["tokens_per_second"].get<double>(), 0);
+    EXPECT_GT(
+        result("bench generate --config shape.json --type f32 --seconds 0")["prompt_tokens_per_second"].get<double>(),
+        0);
+}
+
+}  // namespace
+}  // namespace parrotlet::test

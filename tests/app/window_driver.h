@@ -1,0 +1,84 @@
+// Works the real window as a user would, by clicks and keys.
+#pragma once
+
+#include <QComboBox>
+#include <QDropEvent>
+#include <QLabel>
+#include <QLineEdit>
+#include <QMimeData>
+#include <QPushButton>
+#include <QTabBar>
+#include <QTest>
+#include <QTextEdit>
+
+#include "app/window/main_window.h"
+
+namespace parrotlet::test {
+
+class WindowDriver {
+public:
+    explicit WindowDriver(const std::filesystem::path& home) : window_(home) {
+        window_.show();
+        if (!QTest::qWaitForWindowActive(&window_)) throw std::runtime_error("the window did not open");
+    }
+
+    window::MainWindow& window() { return window_; }
+
+    template <class Kind = QWidget>
+    Kind* find(const QString& name = {}) {
+        auto* found = window_.findChild<Kind*>(name);
+        if (found == nullptr) qFatal("the window has no %s", qPrintable(name));
+        return found;
+    }
+
+    bool shows(const QString& name) { return find(name)->isVisible(); }
+
+    /// Empty if it is hidden.
+    QString text(const QString& name) {
+        const QWidget* widget = find(name);
+        return widget->isVisible()
+                   ? widget->property(widget->inherits("QAbstractScrollArea") ? "plainText" : "text").toString()
+                   : QString();
+    }
+
+    void click(const QString& name) {
+        if (!shows(name) || !find(name)->isEnabled()) qFatal("%s cannot be clicked", qPrintable(name));
+        QTest::mouseClick(find(name), Qt::LeftButton);
+    }
+
+    /// Replaces what the field holds.
+    void type(const QString& name, const QString& text) {
+        QTest::keyClick(find(name), Qt::Key_A, Qt::ControlModifier);
+        QTest::keyClick(find(name), Qt::Key_Delete);
+        QTest::keyClicks(find(name), text);
+    }
+
+    void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
+        QTest::keyClick(window_.windowHandle(), key, modifiers);
+    }
+
+    void choose(const QString& name, const QString& data) {
+        auto* list = find<QComboBox>(name);
+        for (int tries = 0; tries < list->count() && !list->currentData().toString().startsWith(data); ++tries)
+            QTest::keyClick(list, Qt::Key_Down);
+    }
+
+    void open_tab(int index) {
+        auto* tabs = find<QTabBar>();
+        QTest::mouseClick(tabs, Qt::LeftButton, {}, tabs->tabRect(index).center());
+    }
+
+    void drop(const std::filesystem::path& file) {
+        QMimeData data;
+        data.setUrls({QUrl::fromLocalFile(file.c_str())});
+        QDragEnterEvent enter({}, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QDropEvent drop({}, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QCoreApplication::sendEvent(&window_, &enter);
+        QCoreApplication::sendEvent(&window_, &drop);
+    }
+
+private:
+    window::MainWindow window_;
+};
+
+}  // namespace parrotlet::test

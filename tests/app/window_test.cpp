@@ -1,0 +1,195 @@
+#include <QAbstractItemModelTester>
+#include <QChartView>
+#include <QInputDialog>
+#include <QMessageBox>
+#include <QXYSeries>
+
+#include "app/window/view_models/loss_curves.h"
+#include "engine/store/library.h"
+#include "engine/text/stories.h"
+#include "tests/app/window_driver.h"
+#include "tests/support/scratch.h"
+
+/// As long as a slow machine may need. A test that passes never waits this long.
+#define EVENTUALLY(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, 120'000)
+
+namespace parrotlet::test {
+namespace {
+
+using window::Points;
+using window::Trend;
+
+Points curve(WindowDriver& user, int series) {
+    return dynamic_cast<QXYSeries&>(*user.find<QChartView>()->chart()->series().at(series)).points();
+}
+
+/// Answers the dialog that `open` shows.
+template <class Dialog>
+void answer(const std::function<void()>& open, const std::function<void(Dialog&)>& reply) {
+    QTimer::singleShot(0, [&] { reply(dynamic_cast<Dialog&>(*QApplication::activeModalWidget())); });
+    open();
+}
+
+void choose_small_model(WindowDriver& user, const QString& steps) {
+    if (!user.shows("layers")) user.click("advanced");
+    for (const auto& [field, value] : {std::pair<QString, QString>("layers", "1"),
+                                       {"width", "32"},
+                                       {"context", "16"},
+                                       {"batch", "8"},
+                                       {"steps", steps}}) {
+        user.type(field, value);
+    }
+}
+
+Trend trend_of(const std::vector<double>& validations) {
+    window::LossCurves curves;
+    size_t step = 0;
+    for (const double value : validations)
+        curves.add({{.at = {.step = step += 100}, .validation = Score{.bits_per_byte = value}}},
+                   {.bytes = 1, .tokens = 1});
+    return curves.trend();
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static, misc-use-internal-linkage): Qt Test finds them as slots
+class WindowTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void from_a_file_to_a_reply_and_through_a_restart() {
+        Scratch scratch;
+        const Documents stories = write_stories(60);
+        const auto file = scratch.write("tales.txt", std::accumulate(stories.begin(), stories.end(), std::string()));
+        const QString message = "<b>Once</b> upon a";
+        QString transcript;
+        {
+            WindowDriver user(scratch / "home");
+            const QAbstractItemModelTester tester(user.find<QAbstractItemView>("runs")->model());
+            EVENTUALLY(user.shows("welcome_sample"));
+            user.drop(file);
+            EVENTUALLY(user.text("plan").contains("parameters"));
+            QVERIFY(user.text("preview").startsWith(QString::fromStdString(stories.front()).left(40)));
+            QCOMPARE(user.text("name"), "tales");
+            EVENTUALLY(user.find<QComboBox>("device")->count() > 2);
+            user.choose("device", "vulkan");
+            choose_small_model(user, "100000000");
+            user.press(Qt::Key_Return, Qt::ControlModifier);
+
+            EVENTUALLY(user.text("state").startsWith("Training"));
+            QCOMPARE(user.window().windowTitle(), "tales – Parrotlet");
+            EVENTUALLY(curve(user, 0).size() > 60 && curve(user, 0).back().y() < 0.7 * curve(user, 0).front().y());
+            QVERIFY(user.text("samples").contains("Step 0"));
+
+            user.open_tab(1);
+            user.type("composer", message);
+            user.press(Qt::Key_Return);
+            EVENTUALLY(user.find("new_conversation")->isEnabled());
+            transcript = user.text("transcript");
+            QVERIFY(transcript.startsWith(message) && transcript.size() > message.size());
+            QVERIFY(user.text("state").startsWith("Training"));
+        }
+
+        const Run saved = Library(scratch / "home").run("tales");
+        QCOMPARE(saved.settings.precision, Precision::f16);
+        WindowDriver user(scratch / "home");
+        EVENTUALLY(user.text("state").startsWith("Paused") && !curve(user, 0).empty());
+        user.open_tab(1);
+        QCOMPARE(user.text("transcript"), transcript);
+
+        user.open_tab(0);
+        user.press(Qt::Key_R, Qt::ControlModifier);
+        EVENTUALLY(curve(user, 0).back().x() > static_cast<double>(saved.now.step + 5));
+        user.press(Qt::Key_Period, Qt::ControlModifier);
+        EVENTUALLY(user.text("state").startsWith("Stopped"));
+        QCOMPARE(curve(user, 1).size(), 1);
+    }
+
+    void the_sample_trains_and_its_run_can_be_extended_renamed_and_deleted() {
+        const Scratch scratch;
+        WindowDriver user(scratch / "home");
+        const QAbstractItemModelTester tester(user.find<QAbstractItemView>("runs")->model());
+        const auto action = [&](const char* name) { return [&user, name] { user.find<QAction>(name)->trigger(); }; };
+        EVENTUALLY(user.shows("welcome_sample"));
+        user.click("welcome_sample");
+        choose_small_model(user, "50");
+        user.click("start");
+        EVENTUALLY(user.find<QAction>("extend")->isEnabled());
+        QCOMPARE(curve(user, 0).size(), 50);
+        QCOMPARE(user.text("best_validation"),
+                 QLocale().toString(*Library(scratch / "home").run("stories").best_bits_per_byte, 'f', 2));
+
+        answer<QInputDialog>(action("extend"), [](QInputDialog& dialog) {
+            dialog.setDoubleValue(0.01);
+            dialog.accept();
+        });
+        EVENTUALLY(user.find<QAction>("extend")->isEnabled() && curve(user, 0).back().x() > 50);
+
+        answer<QInputDialog>(action("rename"), [](QInputDialog& dialog) {
+            dialog.setTextValue("<i>mine</i>");
+            dialog.accept();
+        });
+        EVENTUALLY(user.text("title") == "<i>mine</i>");
+        QCOMPARE(user.find<QLabel>("title")->textFormat(), Qt::PlainText);
+
+        answer<QMessageBox>(action("delete"), [](QMessageBox& box) { QTest::keyClick(&box, Qt::Key_Return); });
+        QVERIFY(user.shows("title"));
+        answer<QMessageBox>(action("delete"),
+                            [](QMessageBox& box) { QTest::keyClick(&box, Qt::Key_D, Qt::AltModifier); });
+        EVENTUALLY(user.shows("welcome_sample"));
+        QVERIFY(std::filesystem::is_empty(scratch / "home/runs"));
+    }
+
+    void a_fault_is_explained_in_place_and_can_be_put_right() {
+        Scratch scratch;
+        WindowDriver user(scratch / "home");
+        user.drop(scratch.write("old.txt", "A line of text.\nAnd one about a caf\xE9.\n"));
+        EVENTUALLY(user.text("text_error").contains("old.txt, line 2"));
+        QVERIFY(!user.find("start")->isEnabled());
+        user.choose("encoding", "windows-1252");
+        EVENTUALLY(user.text("preview").contains("café") && user.find("start")->isEnabled());
+
+        choose_small_model(user, "3");
+        user.type("heads", "5");
+        EVENTUALLY(user.text("new_run_error").contains("5 heads"));
+        QVERIFY(!user.find("start")->isEnabled());
+        user.type("heads", "");
+        user.type("learning_rate", "1e");
+        QCOMPARE(user.text("new_run_error"), "Learning rate needs a number.");
+        user.type("learning_rate", "0,002");
+        EVENTUALLY(user.find("start")->isEnabled());
+        user.click("start");
+        EVENTUALLY(user.find<QAction>("extend")->isEnabled());
+        QCOMPARE(Library(scratch / "home").run("old").settings.learning_rate, 0.002);
+
+        user.click("new_run");
+        QCOMPARE(user.text("name"), "old 2");
+        user.type("name", "old");
+        user.click("start");
+        EVENTUALLY(user.text("new_run_error").startsWith("There is already a run"));
+    }
+
+    void a_reduced_curve_keeps_its_spikes() {
+        Points points;
+        for (int step = 0; step < 100'000; ++step)
+            points.emplace_back(step, step == 777 ? 9 : step == 54'321 ? -9 : std::sin(step));
+        const Points reduced = window::reduce(points, 100);
+        QCOMPARE(reduced.size(), 200);
+        QVERIFY(reduced.contains(QPointF(777, 9)) && reduced.contains(QPointF(54'321, -9)));
+        QVERIFY(std::ranges::is_sorted(reduced, {}, &QPointF::x));
+    }
+
+    void the_curves_are_read_rightly() {
+        QCOMPARE(trend_of({3}), Trend::too_early);
+        QCOMPARE(trend_of({3, 2.6, 2.4, 2.3}), Trend::learning);
+        QCOMPARE(trend_of({3, 2.3, 2.3, 2.29, 2.3, 2.29}), Trend::level);
+        QCOMPARE(trend_of({3, 2.3, 2.4, 2.5}), Trend::memorising);
+    }
+};
+// NOLINTEND(readability-convert-member-functions-to-static, misc-use-internal-linkage)
+
+}  // namespace parrotlet::test
+
+QTEST_MAIN(parrotlet::test::WindowTest)
+
+#include "window_test.moc"

@@ -1,0 +1,270 @@
+#include <future>
+#include <numeric>
+
+#include "engine/jobs/engine.h"
+#include "engine/store/library.h"
+#include "engine/text/stories.h"
+#include "tests/support/scratch.h"
+
+namespace parrotlet::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// An engine, and all that it has said.
+class Client {
+public:
+    explicit Client(const fs::path& home)
+        : engine_(home, [this](JobId job, Event event) {
+              const std::scoped_lock lock(mutex_);
+              events_[job].push_back(std::move(event));
+              arrived_.notify_all();
+          }) {}
+
+    Engine& engine() { return engine_; }
+
+    /// The job's latest event of this kind, once there is one that is `wanted`. Throws if the job ends without.
+    template <class Kind>
+    Kind await(JobId job, const std::function<bool(const Kind&)>& wanted = [](const Kind&) { return true; }) {
+        std::unique_lock lock(mutex_);
+        for (const std::vector<Event>& events = events_[job];; arrived_.wait(lock)) {
+            for (size_t index = events.size(); index-- > 0;) {
+                if (const Kind* event = std::get_if<Kind>(&events[index]); event != nullptr && wanted(*event))
+                    return *event;
+            }
+            if (const auto* ended = events.empty() ? nullptr : std::get_if<event::Ended>(&events.back()))
+                throw std::runtime_error(ended->error);
+        }
+    }
+
+    parrotlet::Run await_step(JobId job, size_t step) {
+        return await<event::RunAdvanced>(job, [step](const auto& advanced) { return advanced.run.now.step >= step; })
+            .run;
+    }
+
+    /// Runs a job to its end, and throws its error.
+    template <class Kind = event::Ended>
+    Kind ask(Request request) {
+        const JobId job = engine_.post(std::move(request));
+        if (const std::string error = await<event::Ended>(job).error; !error.empty()) throw std::runtime_error(error);
+        return await<Kind>(job);
+    }
+
+private:
+    std::mutex mutex_;
+    std::condition_variable arrived_;
+    std::map<JobId, std::vector<Event>> events_;
+    Engine engine_;
+};
+
+class Jobs : public testing::Test {
+protected:
+    static request::Train training(const std::string& name, size_t steps, const std::string& device = "cpu") {
+        const Documents stories = write_stories(12);
+        return {.name = name,
+                .text = {.pasted = std::accumulate(stories.begin(), stories.end(), std::string())},
+                .options =
+                    {.duration = {.steps = steps}, .layers = 1, .width = 32, .context = 16, .batch = 4, .dropout = 0.1},
+                .device = {.id = device}};
+    }
+
+    parrotlet::Run train(const Request& request) { return client->ask<event::RunAdvanced>(request).run; }
+    event::RunLoaded load(const std::string& name) { return client->ask<event::RunLoaded>(request::LoadRun{name}); }
+
+    std::vector<double> losses(const std::string& name) {
+        std::vector<double> all;
+        for (const Metric& metric : load(name).metrics) all.push_back(metric.loss);
+        return all;
+    }
+
+    Reply generate(const std::string& model, const Sampling& sampling = {.tokens = 20, .seed = 1}) {
+        return client
+            ->ask<event::Replied>(request::Generate{.model = {.name = model}, .prompt = "Once", .sampling = sampling})
+            .reply;
+    }
+
+    void restart() {
+        client.reset();
+        client = std::make_unique<Client>(scratch / "home");
+    }
+
+    void expect_exact_resume(const std::string& device, size_t steps) {
+        const parrotlet::Run whole = train(training("whole", steps, device));
+        client->await_step(client->engine().post(training("broken", steps, device)), 1);
+        restart();
+        const parrotlet::Run paused = load("broken").run;
+        ASSERT_EQ(paused.status, RunStatus::paused);
+        ASSERT_LT(paused.now.step, steps);
+
+        const parrotlet::Run resumed = train(request::Resume{.run = "broken"});
+        EXPECT_EQ(resumed.status, RunStatus::finished);
+        EXPECT_EQ(resumed.device_id, whole.device_id);
+        EXPECT_EQ(losses("broken"), losses("whole"));
+        const std::string file = "step-" + std::to_string(steps) + ".weights.safetensors";
+        ASSERT_TRUE(fs::exists(whole.folder / file));
+        EXPECT_TRUE(contents_of(resumed.folder / file) == contents_of(whole.folder / file));
+    }
+
+    Scratch scratch;
+    std::unique_ptr<Client> client = std::make_unique<Client>(scratch / "home");
+};
+
+TEST_F(Jobs, ARunIsAllThereAfterARestart) {
+    train(training("tales", 150));
+    const Reply before = generate("tales");
+    restart();
+    const event::RunLoaded loaded = load("tales");
+    EXPECT_EQ(loaded.run.status, RunStatus::finished);
+    ASSERT_EQ(loaded.metrics.size(), 150);
+    EXPECT_LT(loaded.metrics.back().loss, loaded.metrics.front().loss - 1);
+    EXPECT_TRUE(loaded.metrics.back().validation);
+    EXPECT_EQ(loaded.samples.front().step, 0);
+    EXPECT_EQ(loaded.samples.back().step, 150);
+    EXPECT_FALSE(before.ids.empty());
+    EXPECT_EQ(generate("tales").ids, before.ids);
+}
+
+TEST_F(Jobs, AResumedRunEqualsAnUnbrokenOneOnTheCpu) {
+    expect_exact_resume("cpu", 4000);
+}
+TEST_F(Jobs, AResumedRunEqualsAnUnbrokenOneOnVulkan) {
+    expect_exact_resume("vulkan", 200);
+}
+
+TEST_F(Jobs, TheBestCheckpointOutlivesWorseOnes) {
+    request::Train request = training("overfit", 1500);
+    request.text.pasted.resize(1200);
+    request.options.save_every = 1000;
+    const parrotlet::Run run = train(request);
+    const std::vector<Checkpoint> checkpoints = Library(scratch / "home").checkpoints(run.id);
+    ASSERT_EQ(checkpoints.size(), 3);
+    EXPECT_EQ(checkpoints.front().bits_per_byte, run.best_bits_per_byte);
+    EXPECT_LT(run.best_bits_per_byte, checkpoints.back().bits_per_byte);
+
+    const auto step_of = [&](const std::string& model) {
+        return client->ask<event::ModelOpened>(request::Generate{.model = {.name = model}}).step;
+    };
+    EXPECT_EQ(step_of("overfit"), checkpoints.front().at.step);
+    EXPECT_EQ(step_of("overfit@1000"), 1000);
+    EXPECT_EQ(step_of("overfit@last"), 1500);
+    EXPECT_THAT([&] { step_of("overfit@7"); }, fails_with("no checkpoint", "1000"));
+}
+
+TEST_F(Jobs, ChatAnswersFromTheLiveWeightsWhileTrainingGoesOn) {
+    const JobId job = client->engine().post(training("live", 100'000'000));
+    const size_t step = client->await_step(job, 10).now.step;
+    const request::Chat chat{
+        .model = {.name = "live"}, .message = "<b>'Once\";", .sampling = {.tokens = 50, .ignore_end = true}};
+    const size_t answered_at = client->ask<event::ModelOpened>(chat).step;
+    EXPECT_GE(answered_at, step);
+    client->await_step(job, answered_at + 10);
+    EXPECT_THAT([&] { client->ask(request::DeleteRun{"live"}); }, fails_with("is training"));
+    EXPECT_THAT([&] { Client(scratch / "home").ask(request::Resume{.run = "live"}); }, fails_with("is training"));
+
+    client->engine().interrupt(job, Interruption::stop);
+    client->await<event::Ended>(job);
+    const event::RunLoaded loaded = load("live");
+    EXPECT_EQ(loaded.run.status, RunStatus::stopped);
+    EXPECT_TRUE(loaded.metrics.back().validation);
+    EXPECT_EQ(loaded.conversations.at(0).exchanges.at(0).message, chat.message);
+}
+
+TEST_F(Jobs, TextFarPastTheContextStaysAsGoodAsAtTheStart) {
+    train(request::Train{.name = "stories",
+                         .text = {.stories = true},
+                         .options = {.duration = {.steps = 600}, .layers = 2, .width = 32, .context = 32, .batch = 8}});
+    const auto loss_of = [&](const std::string& text) {
+        return client
+            ->ask<event::Evaluated>(
+                request::Evaluate{.model = {.name = "stories"}, .file = scratch.write("reply.txt", text)})
+            .score.loss;
+    };
+    std::string beginnings;
+    for (std::uint64_t seed = 0; seed < 100; ++seed)
+        beginnings += "Once" + generate("stories", {.tokens = 30, .seed = seed, .ignore_end = true}).text + '\n';
+    const Reply endless = generate("stories", {.tokens = 20'000, .seed = 1, .ignore_end = true});
+    EXPECT_EQ(endless.stop, StopReason::length);
+    EXPECT_LT(loss_of(endless.text.substr(endless.text.rfind(' ', endless.text.size() - 10'000))),
+              loss_of(beginnings) * 1.15);
+}
+
+TEST_F(Jobs, AFinishedRunCanTrainMore) {
+    train(training("more", 20));
+    EXPECT_EQ(train(request::Resume{.run = "more"}).now.step, 20);
+    EXPECT_EQ(train(request::Resume{.run = "more", .more = {.steps = 15}}).now.step, 35);
+    EXPECT_EQ(losses("more").size(), 35);
+}
+
+TEST_F(Jobs, AShortTextShortensTheContext) {
+    const parrotlet::Run run = train(request::Train{.name = "short",
+                                                    .text = {.pasted = "a very short text"},
+                                                    .options = {.duration = {.steps = 5}, .context = 512}});
+    EXPECT_LT(run.settings.model.context, 17);
+    EXPECT_EQ(run.status, RunStatus::finished);
+}
+
+TEST_F(Jobs, ARefusedRunLeavesNothingBehind) {
+    train(training("taken", 1));
+    EXPECT_THAT([&] { train(training("taken", 1)); }, fails_with("already a run"));
+    EXPECT_THAT([&] { train(training(" ", 1)); }, fails_with("needs a name"));
+    EXPECT_THAT([&] { train(training("new", 1, "vulkan:99")); }, fails_with("vulkan:99"));
+    EXPECT_THAT([&] { train(request::Train{.name = "new", .text = {.files = {scratch / "gone.txt"}}}); },
+                fails_with("gone.txt"));
+    EXPECT_THAT(
+        [&] {
+            train(request::Train{.name = "new", .text = {.stories = true}, .options = {.layers = 200, .width = 16384}});
+        },
+        fails_with("too large"));
+    EXPECT_EQ(client->ask<event::RunsListed>(request::ListRuns{}).runs.size(), 1);
+    EXPECT_EQ(std::distance(fs::directory_iterator(scratch / "home/runs"), {}), 1);
+}
+
+TEST_F(Jobs, ANameIsOnlyAName) {
+    for (const std::string name : {"../x", "CON", "🦜", "me@home", "'; DROP TABLE runs; --"}) {
+        const parrotlet::Run run = train(training(name, 1));
+        EXPECT_EQ(run.folder.parent_path(), scratch / "home/runs");
+        EXPECT_EQ(generate(name + "@last").ids, generate(name).ids);
+        client->ask(request::RenameRun{.run = name, .name = "old " + name});
+        client->ask(request::DeleteRun{"old " + name});
+        EXPECT_FALSE(fs::exists(run.folder));
+    }
+}
+
+TEST_F(Jobs, ADamagedCheckpointIsNamed) {
+    const fs::path file = train(training("damaged", 3)).folder / "step-3.weights.safetensors";
+    std::string bytes = contents_of(file);
+    bytes.back() ^= 1;
+    scratch.write(file, bytes);
+    EXPECT_THAT([&] { generate("damaged"); }, fails_with(file.string(), "damaged"));
+    scratch.write(file, bytes.substr(0, bytes.size() / 2));
+    EXPECT_THAT([&] { generate("damaged"); }, fails_with(file.string(), "damaged"));
+}
+
+TEST_F(Jobs, ADatabaseThatIsNewerOrDamagedIsLeftUntouched) {
+    client->ask(request::ListRuns{});
+    restart();
+    std::string newer = contents_of(scratch / "home/library.sqlite");
+    constexpr size_t low_byte_of_user_version = 63;
+    newer.at(low_byte_of_user_version) = 99;
+    for (const auto& [bytes, message] :
+         {std::pair(newer, "newer Parrotlet"), {std::string(5000, 'x'), "cannot open the library"}}) {
+        const fs::path file = scratch.write("home/library.sqlite", bytes);
+        EXPECT_THAT([&] { train(training("new", 1)); }, fails_with(message));
+        EXPECT_TRUE(contents_of(file) == bytes);
+    }
+}
+
+TEST_F(Jobs, SeveralEnginesShareANewLibrary) {
+    std::vector<std::future<parrotlet::Run>> runs;
+    for (const std::string name : {"a", "b", "c", "d"}) {
+        runs.push_back(std::async(std::launch::async, [this, name] {
+            request::Train request = training(name, 300);
+            request.device.threads = 1;
+            return Client(scratch / "home").ask<event::RunAdvanced>(request).run;
+        }));
+    }
+    for (std::future<parrotlet::Run>& run : runs) EXPECT_EQ(losses(run.get().name).size(), 300);
+}
+
+}  // namespace
+}  // namespace parrotlet::test

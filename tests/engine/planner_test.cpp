@@ -1,0 +1,71 @@
+#include "engine/train/planner.h"
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "tests/support/scratch.h"
+
+namespace parrotlet::test {
+namespace {
+
+Plan plan_for(const TrainOptions& options, size_t text_bytes = 1'000'000, double flops_per_second = 2e11,
+              size_t memory = 8'000'000'000) {
+    return Planner(options, text_bytes, {.id = "cpu", .name = "the laptop", .memory_bytes = memory}, flops_per_second)
+        .estimate();
+}
+
+RC_GTEST_PROP(Planner, FindsAPlanForAnyTextAndTime, ()) {
+    const size_t bytes = size_t{10} << *rc::gen::inRange(0, 27);
+    const double minutes = 0.01 * (1 << *rc::gen::inRange(0, 18));
+    const Plan plan = plan_for({.duration = {.minutes = minutes}}, bytes);
+    RC_ASSERT(plan.settings.model.context < plan.settings.text.tokens);
+    RC_ASSERT(plan.memory_bytes < 8'000'000'000U);
+    RC_ASSERT(plan.expected_steps > 0U);
+    RC_ASSERT(plan.end.seconds == minutes * 60);
+}
+
+TEST(Planner, ChoosesALargerModelForMoreTime) {
+    EXPECT_GT(plan_for({.duration = {.minutes = 60}}, 1e8).settings.parameters,
+              4 * plan_for({.duration = {.minutes = 1}}, 1e8).settings.parameters);
+}
+
+TEST(Planner, APlanInStepsIgnoresTheSpeed) {
+    const TrainOptions options{.duration = {.steps = 500}};
+    EXPECT_EQ(plan_for(options, 1e6, 1e9).settings.model, plan_for(options, 1e6, 1e14).settings.model);
+    EXPECT_EQ(plan_for(options).end.step, 500);
+    EXPECT_EQ(plan_for(options).end.seconds, 0);
+}
+
+TEST(Planner, SplitsABatchThatDoesNotFit) {
+    const TrainOptions options{.layers = 4, .width = 128, .context = 64, .batch = 32};
+    const Plan roomy = plan_for(options);
+    const Plan tight = plan_for(options, 1e6, 2e11, roomy.memory_bytes);
+    EXPECT_EQ(tight.settings.batch, 32);
+    EXPECT_LT(tight.settings.micro_batch, roomy.settings.micro_batch);
+}
+
+TEST(Planner, NamesWhatIsImpossible) {
+    EXPECT_THAT([] { plan_for({.width = 100, .heads = 3}); }, fails_with("100", "3 heads"));
+    EXPECT_THAT([] { plan_for({.layers = 0}); }, fails_with("layers"));
+    EXPECT_THAT([] { plan_for({.vocabulary = 50}); }, fails_with("vocabulary", "259"));
+    EXPECT_THAT([] { plan_for({.learning_rate = NAN}); }, fails_with("learning rate"));
+    EXPECT_THAT([] { plan_for({.dropout = 1}); }, fails_with("dropout"));
+    EXPECT_THAT([] { plan_for({.precision = Precision::f16}); }, fails_with("the laptop", "f16"));
+    EXPECT_THAT([] { plan_for({.layers = 48, .width = 4096}); }, fails_with("too large for the laptop", "GB"));
+}
+
+TEST(Planner, TakesAShapeFromAConfigFileAndRefusesWhatItCannotDo) {
+    Scratch scratch;
+    const std::string shape = R"({"model_type": "llama", "vocab_size": 65, "hidden_size": 32, "intermediate_size": 80,
+        "num_hidden_layers": 3, "num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 64)";
+    const RunSettings settings = plan_for({.config_file = scratch.write("a.json", shape + "}"), .layers = 5}).settings;
+    EXPECT_EQ(settings.tokenizer, TokenizerKind::characters);
+    EXPECT_EQ(std::tuple(settings.model.layers, settings.model.inner_width, settings.model.kv_heads),
+              std::tuple(5, 80, 2));
+    EXPECT_THAT([&] { plan_for({.config_file = scratch.write("b.json", shape + R"(, "hidden_act": "relu"})")}); },
+                fails_with("b.json", "hidden_act"));
+    EXPECT_THAT([&] { plan_for({.config_file = scratch.write("c.json", shape)}); }, fails_with("c.json"));
+}
+
+}  // namespace
+}  // namespace parrotlet::test

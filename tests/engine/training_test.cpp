@@ -1,0 +1,199 @@
+#include <gmock/gmock.h>
+
+#include <numeric>
+#include <set>
+
+#include "engine/train/schedule.h"
+#include "engine/train/scorer.h"
+#include "engine/train/trainer.h"
+#include "tests/engine/small_models.h"
+#include "tests/support/devices.h"
+#include "tests/support/numbers.h"
+
+namespace parrotlet::test {
+namespace {
+
+constexpr auto never = gpu::Clock::time_point::max();
+
+/// The last sequence is short, so that micro-batches differ in how many tokens they score.
+Batch ragged_batch(size_t sequences, size_t length) {
+    const Tokens text = random_tokens(sequences * length - 3);
+    Batch batch;
+    for (size_t index = 0; index < sequences; ++index) batch.add(TokenSpan(text).subspan(index * length), length);
+    return batch;
+}
+
+struct Gradient {
+    double loss = 0;
+    std::vector<float> values;
+};
+
+class Differentiator {
+public:
+    Differentiator(const Model& model, size_t micro_batch, float dropout = 0)
+        : optimizer_(model, 0),
+          program_(model, micro_batch, model.config().context,
+                   {.gradients = optimizer_.gradients, .step_state = optimizer_.state, .dropout = dropout}) {}
+
+    Gradient of(const Batch& batch) {
+        optimizer_.gradients.write(std::vector<float>(optimizer_.gradients.size()));
+        program_.begin(batch, 7);
+        program_.advance(never);
+        Gradient gradient{.loss = program_.mean_loss(), .values = optimizer_.gradients.read()};
+        const float loss_scale = optimizer_.state.read<gpu::StepState>().front().loss_scale;
+        for (float& value : gradient.values) value /= loss_scale;
+        return gradient;
+    }
+
+private:
+    Optimizer optimizer_;
+    LossProgram program_;
+};
+
+std::span<const float> part(const std::vector<float>& flat, const Parameter& parameter) {
+    return std::span(flat).subspan(parameter.offset, parameter.size());
+}
+
+void expect_slopes_to_match(const ModelConfig& config, float dropout) {
+    Model model = random_model(device_for(Target::cpu), config, gpu::DataType::f32);
+    const std::vector<float> weights = random_weights(model.layout());
+    const Batch batch = ragged_batch(2, config.context);
+    Differentiator differentiator(model, 2, dropout);
+    const Gradient gradient = differentiator.of(batch);
+    Random random(3, Purpose::weights);
+    for (const Parameter& parameter : model.layout().parameters) {
+        for (int trial = 0; trial < 3; ++trial) {
+            std::vector<float> above = weights;
+            std::vector<float> below = weights;
+            constexpr float step = 2e-3F;
+            double slope = 0;
+            for (size_t index = parameter.offset; index < parameter.offset + parameter.size(); ++index) {
+                const float direction = random.below(2) == 0 ? 1 : -1;
+                above[index] += step * direction;
+                below[index] -= step * direction;
+                slope += gradient.values[index] * direction;
+            }
+            model.set_weights(above);
+            const double high = differentiator.of(batch).loss;
+            model.set_weights(below);
+            EXPECT_NEAR((high - differentiator.of(batch).loss) / (2 * step), slope, 4e-4 + 3e-3 * std::abs(slope))
+                << parameter.name;
+        }
+    }
+}
+
+TEST(Gradients, AgreeWithFiniteDifferences) {
+    for (const Architecture architecture : all_architectures) {
+        for (const float dropout : {0.0F, 0.2F}) {
+            SCOPED_TRACE(name_of(architecture) + " with dropout " + std::to_string(dropout));
+            expect_slopes_to_match(small_config(architecture), dropout);
+        }
+    }
+}
+
+class Training : public OnEachDevice {};
+RUN_ON_EACH_DEVICE(Training);
+
+TEST_P(Training, FourSmallBatchesGiveTheGradientOfOneLargeOnTheCpu) {
+    for (const Architecture architecture : all_architectures) {
+        const ModelConfig config = small_config(architecture);
+        const Batch batch = ragged_batch(7, config.context);
+        const Model reference = random_model(device_for(Target::cpu), config, gpu::DataType::f32);
+        const Gradient expected = Differentiator(reference, 7).of(batch);
+        const Gradient actual = Differentiator(random_model(device(), config, precision()), 2).of(batch);
+        EXPECT_NEAR(actual.loss, expected.loss, tolerance());
+        for (const Parameter& parameter : reference.layout().parameters) {
+            EXPECT_TRUE(all_close(part(actual.values, parameter), part(expected.values, parameter), 3 * tolerance()))
+                << name_of(architecture) << ' ' << parameter.name;
+        }
+    }
+}
+
+TEST_P(Training, LearnsASequenceByHeart) {
+    const RunSettings settings{.model = small_config(Architecture::qwen3), .batch = 2, .micro_batch = 2};
+    Model model(device(), settings.model, precision());
+    model.set_weights(initial_weights(model.layout(), 1));
+    Trainer trainer(model, settings);
+    std::vector<double> losses;
+    for (size_t step = 0; step < 40; ++step) {
+        trainer.begin_step(ragged_batch(2, settings.model.context), step);
+        trainer.advance(never);
+        losses.push_back(trainer.finish_step(0.02).loss);
+    }
+    EXPECT_GT(losses.front(), 3);
+    EXPECT_LT(losses.back(), 0.2);
+}
+
+TEST_P(Training, SkipsABatchWithNothingToScore) {
+    const RunSettings settings{
+        .model = small_config(Architecture::qwen3), .batch = 2, .micro_batch = 2, .weight_decay = 0.1};
+    const Model model = random_model(device(), settings.model, precision());
+    Trainer trainer(model, settings);
+    Batch batch = ragged_batch(2, settings.model.context);
+    std::ranges::fill(batch.targets, unscored);
+    trainer.begin_step(batch, 0);
+    trainer.advance(never);
+    EXPECT_TRUE(trainer.finish_step(0.1).skipped);
+    EXPECT_EQ(model.master().read(), random_weights(model.layout()));
+}
+
+TEST(Scorer, ScoresEachTokenOnceInConsecutiveWindows) {
+    const Model model = random_model(device_for(Target::cpu), small_config(Architecture::qwen3), gpu::DataType::f32);
+    const ModelConfig& config = model.config();
+    const Tokens text = random_tokens(2500);
+    std::vector<double> expected;
+    for (size_t start = 0; start + 1 < text.size(); start += config.context) {
+        const TokenSpan window = TokenSpan(text).subspan(start, std::min(config.context, text.size() - 1 - start));
+        const std::vector<float> logits = all_logits(model, {window.begin(), window.end()});
+        for (size_t row = 0; row < window.size(); ++row) {
+            const auto scores = std::span(logits).subspan(row * config.vocabulary, config.vocabulary);
+            double total = 0;
+            for (const double score : scores) total += std::exp(score);
+            expected.push_back(std::log(total) - scores[text[start + row + 1]]);
+        }
+    }
+    Scorer scorer(model, text);
+    for (int repeat = 0; repeat < 2; ++repeat) {
+        while (!scorer.advance(gpu::Clock::now())) {
+        }
+        EXPECT_TRUE(all_close(scorer.losses(), expected, 1e-5));
+    }
+    const Score score = scorer.score(Tokenizer());  // Each of these tokens is one byte.
+    EXPECT_NEAR(score.bits_per_byte, score.loss / std::log(2), 1e-9);
+}
+
+TEST(ShuffledWindows, APassNeverRepeatsATokenAndAStepAlwaysGivesTheSameBatch) {
+    Tokens text(1000);
+    std::iota(text.begin(), text.end(), 0);
+    ShuffledWindows windows(text, 10, 5);
+    std::set<Token> seen;
+    for (size_t step = 0; step < 24; ++step) {
+        const Batch batch = windows.batch(step, 4);
+        for (size_t index = 0; index < batch.inputs.size(); ++index) {
+            EXPECT_EQ(batch.targets[index], batch.inputs[index] + 1);
+            seen.insert(batch.inputs[index]);
+        }
+    }
+    EXPECT_EQ(seen.size(), 24 * 4 * 10);
+    EXPECT_EQ(windows.batch(77, 4).inputs, ShuffledWindows(text, 10, 5).batch(77, 4).inputs);
+    EXPECT_NE(windows.batch(77, 4).inputs, ShuffledWindows(text, 10, 6).batch(77, 4).inputs);
+}
+
+TEST(Schedule, WarmsUpAndThenFallsToZero) {
+    const Schedule schedule{.start = {.step = 500}, .end = {.step = 1500}};
+    const auto factor = [&](size_t step) { return schedule.rate_factor(step, schedule.progress({.step = step})); };
+    EXPECT_LT(factor(500), 0.05);
+    EXPECT_EQ(factor(600), 1);
+    EXPECT_GT(factor(1000), factor(1200));
+    EXPECT_THAT(factor(1499), testing::AllOf(testing::Gt(0), testing::Lt(0.01)));
+    EXPECT_EQ(schedule.progress({.step = 1499, .seconds = 1e9}), 0.999);
+}
+
+TEST(Schedule, ATimedPlanLeavesTimeToClose) {
+    const Schedule schedule{.end = {.seconds = 60}};
+    EXPECT_EQ(schedule.progress({.step = 9, .seconds = 29}, 2), 0.5);
+    EXPECT_EQ(schedule.progress({.step = 9, .seconds = 58}, 2), 1);
+}
+
+}  // namespace
+}  // namespace parrotlet::test
