@@ -61,3 +61,6 @@ add_test(NAME app.window COMMAND window_tests -platform offscreen)
 
 add_executable(model_probe interop/model_probe.cpp)
 target_link_libraries(model_probe PRIVATE parrotlet_engine)
+
+add_executable(window_bench bench/window_bench.cpp)
+target_link_libraries(window_bench PRIVATE parrotlet_window Qt6::Test)

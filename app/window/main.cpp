@@ -28,6 +28,7 @@ int show_window() {
                                            : default_home());
     window.open_text(text);
     window.show();
+    window.activateWindow();
 
     // Ctrl+C in the terminal, or a shutdown, saves the run as closing the window does.
     QTimer watch;

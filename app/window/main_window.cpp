@@ -44,7 +44,10 @@ MainWindow::MainWindow(const std::filesystem::path& home)
     connect(&runs_, &RunList::failed, error_, &ErrorNotice::report);
     connect(&training_, &Training::advanced, this,
             [this](const event::RunAdvanced& progress) { runs_.update(progress.run); });
-    connect(&training_, &Training::created, sidebar_, &Sidebar::select);
+    connect(&training_, &Training::created, this, [this](RunId run) {
+        sidebar_->select(run);
+        run_->show_progress();
+    });
     connect(&training_, &Training::failed, &runs_, &RunList::refresh);
 }
 

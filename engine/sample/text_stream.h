@@ -12,7 +12,7 @@ public:
 
     /// Returns the text that these bytes release.
     std::string add(std::string_view bytes);
-    /// Returns what was still held back.
+    /// Returns what was still held back, without a character that the end cut short.
     std::string finish();
 
     [[nodiscard]] bool stopped() const { return stopped_; }

@@ -1,4 +1,5 @@
 #include <QAbstractItemModelTester>
+#include <QAbstractItemView>
 #include <QChartView>
 #include <QInputDialog>
 #include <QMessageBox>
@@ -132,10 +133,13 @@ private Q_SLOTS:
         EVENTUALLY(user.text("title") == "<i>mine</i>");
         QCOMPARE(user.find<QLabel>("title")->textFormat(), Qt::PlainText);
 
-        answer<QMessageBox>(action("delete"), [](QMessageBox& box) { QTest::keyClick(&box, Qt::Key_Return); });
+        answer<QMessageBox>(action("delete"), [](QMessageBox& box) { box.defaultButton()->click(); });
         QVERIFY(user.shows("title"));
-        answer<QMessageBox>(action("delete"),
-                            [](QMessageBox& box) { QTest::keyClick(&box, Qt::Key_D, Qt::AltModifier); });
+        answer<QMessageBox>(action("delete"), [](QMessageBox& box) {
+            for (QAbstractButton* button : box.buttons()) {
+                if (box.buttonRole(button) == QMessageBox::DestructiveRole) button->click();
+            }
+        });
         EVENTUALLY(user.shows("welcome_sample"));
         QVERIFY(std::filesystem::is_empty(scratch / "home/runs"));
     }

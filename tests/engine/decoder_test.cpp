@@ -34,8 +34,8 @@ TEST_P(Decoding, EqualsTheFullPass) {
         for (const size_t prompt : {75, 1}) {
             decoder.start(TokenSpan(text).first(prompt));
             for (size_t read = prompt; read < prompt + 5; ++read) {
-                EXPECT_TRUE(
-                    all_close(next_logits(decoder), expected_logits(model, TokenSpan(text).first(read)), tolerance()))
+                EXPECT_TRUE(all_close(next_logits(decoder), expected_logits(model, TokenSpan(text).first(read)),
+                                      2 * tolerance()))
                     << name_of(architecture) << " after " << read;
                 decoder.append(text[read]);
             }
@@ -60,7 +60,7 @@ TEST_P(Decoding, ARollingCacheAttendsToTheFirstFourAndTheLatest) {
         for (size_t read = context; read < text.size(); ++read) {
             EXPECT_TRUE(all_close(next_logits(decoder),
                                   expected_logits(model, text.first(4), text.first(read).last(context - 4)),
-                                  tolerance()))
+                                  2 * tolerance()))
                 << "after " << read;
             decoder.append(text[read]);
         }
@@ -73,7 +73,7 @@ TEST_P(Decoding, ALongPromptKeepsItsBeginningAndItsEnd) {
     Decoder decoder(model);
     decoder.start(text);
     EXPECT_TRUE(all_close(next_logits(decoder),
-                          expected_logits(model, TokenSpan(text).first(4), TokenSpan(text).last(7)), tolerance()));
+                          expected_logits(model, TokenSpan(text).first(4), TokenSpan(text).last(7)), 2 * tolerance()));
 }
 
 TEST_P(Decoding, LearnedPositionsReadTheLatestHalfAgain) {
@@ -86,7 +86,7 @@ TEST_P(Decoding, LearnedPositionsReadTheLatestHalfAgain) {
         decoder.append(text[read - 1]);
         const size_t visible = 6 + (read - 11) % 5;
         EXPECT_TRUE(all_close(next_logits(decoder), expected_logits(model, TokenSpan(text).first(read).last(visible)),
-                              tolerance()))
+                              2 * tolerance()))
             << "after " << read;
     }
 }

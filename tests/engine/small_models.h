@@ -7,7 +7,7 @@
 
 namespace parrotlet::test {
 
-constexpr std::array all_architectures{Architecture::qwen3, Architecture::llama, Architecture::gpt2};
+inline constexpr std::array all_architectures{Architecture::qwen3, Architecture::llama, Architecture::gpt2};
 
 inline ModelConfig small_config(Architecture architecture, size_t context = 11) {
     const bool is_gpt2 = architecture == Architecture::gpt2;

@@ -63,21 +63,20 @@ void expect_slopes_to_match(const ModelConfig& config, float dropout) {
     Random random(3, Purpose::weights);
     for (const Parameter& parameter : model.layout().parameters) {
         for (int trial = 0; trial < 3; ++trial) {
-            std::vector<float> above = weights;
-            std::vector<float> below = weights;
-            constexpr float step = 2e-3F;
-            double slope = 0;
-            for (size_t index = parameter.offset; index < parameter.offset + parameter.size(); ++index) {
-                const float direction = random.below(2) == 0 ? 1 : -1;
-                above[index] += step * direction;
-                below[index] -= step * direction;
-                slope += gradient.values[index] * direction;
-            }
-            model.set_weights(above);
-            const double high = differentiator.of(batch).loss;
-            model.set_weights(below);
-            EXPECT_NEAR((high - differentiator.of(batch).loss) / (2 * step), slope, 4e-4 + 3e-3 * std::abs(slope))
-                << parameter.name;
+            std::vector<float> direction(weights.size());
+            for (float& sign : std::span(direction).subspan(parameter.offset, parameter.size()))
+                sign = random.below(2) == 0 ? 1 : -1;
+            const auto loss_at = [&](float distance) {
+                std::vector<float> moved = weights;
+                for (size_t index = 0; index < moved.size(); ++index) moved[index] += distance * direction[index];
+                model.set_weights(moved);
+                return differentiator.of(batch).loss;
+            };
+            // Five points, since a step that is long enough for f32 also sees the curvature.
+            constexpr float h = 2e-3F;
+            const double measured = (8 * (loss_at(h) - loss_at(-h)) - (loss_at(2 * h) - loss_at(-2 * h))) / (12 * h);
+            const double derived = std::inner_product(direction.begin(), direction.end(), gradient.values.begin(), 0.0);
+            EXPECT_NEAR(derived, measured, 2e-4 + 1e-3 * std::abs(measured)) << parameter.name;
         }
     }
 }

@@ -36,7 +36,7 @@ private:
     EngineBridge& engine_;
     LatestJob replying_;
     std::string run_name_;
-    Sampling sampling_;
+    Sampling sampling_{.tokens = 80};  ///< Short enough for the message to stay in view.
     std::map<std::int64_t, Conversation> conversations_;
 
     QComboBox* list_;

@@ -67,7 +67,7 @@ RunPage::RunPage(EngineBridge& engine, RunList& runs, Training& training)
         training_errors_[run] = error;
         if (run == run_.id) error_->report(error);
     });
-    connect(&training, &Training::created, this, [this] { tabs_->setCurrentWidget(progress_); });
+
     connect(&runs, &RunList::refreshed, this, &RunPage::follow_library);
     update_header();
 }
@@ -105,6 +105,11 @@ void RunPage::show_run(const Run& run) {
     chat_->show_conversations({});
     load(true);
     update_header();
+}
+
+void RunPage::show_progress() {
+    tabs_->setCurrentWidget(progress_);
+    tabs_->setFocus();
 }
 
 void RunPage::load(bool with_conversations) {

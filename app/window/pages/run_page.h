@@ -18,6 +18,7 @@ public:
     RunPage(EngineBridge& engine, RunList& runs, Training& training);
 
     void show_run(const Run& run);
+    void show_progress();
     [[nodiscard]] const Run& run() const { return run_; }
 
     /// For menus. They are enabled only while this page shows.

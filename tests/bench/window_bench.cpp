@@ -1,0 +1,92 @@
+// Times the real window while it trains, and prints the figures as one JSON object.
+//
+//   window_bench TEXT_FILE STEPS
+#include <QApplication>
+#include <QElapsedTimer>
+#include <QTemporaryDir>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "engine/store/library.h"
+#include "tests/app/window_driver.h"
+
+namespace parrotlet::test {
+namespace {
+
+struct Wait {
+    qint64 milliseconds = 0;
+    qint64 longest_stall = 0;  ///< How much later than asked the window got round to a look.
+};
+
+Wait wait_until(const std::function<bool()>& condition, int look_every_ms = 2) {
+    Wait wait;
+    QElapsedTimer clock;
+    QEventLoop loop;
+    QTimer look;
+    QObject::connect(&look, &QTimer::timeout, &loop, [&] {
+        wait.longest_stall = std::max(wait.longest_stall, clock.elapsed() - wait.milliseconds - look_every_ms);
+        wait.milliseconds = clock.elapsed();
+        if (condition()) loop.quit();
+        if (clock.hasExpired(600'000)) qFatal("the window never got there");
+    });
+    look.setTimerType(Qt::PreciseTimer);
+    look.start(look_every_ms);
+    clock.start();
+    loop.exec();
+    return wait;
+}
+
+Wait wait_for_state(WindowDriver& user, const char* state, int look_every_ms = 2) {
+    return wait_until([&] { return user.text("state").startsWith(state); }, look_every_ms);
+}
+
+void start_training(WindowDriver& user, const std::filesystem::path& text, const QString& steps) {
+    user.drop(text);
+    if (!user.shows("steps")) user.click("advanced");
+    user.type("steps", steps);
+    wait_until([&] { return user.text("plan").contains("parameters") && user.find<QComboBox>("device")->count() > 1; });
+    user.choose("device", "cpu");
+    user.click("start");
+    wait_for_state(user, "Training");
+}
+
+nlohmann::json measure(const std::filesystem::path& text, const QString& steps) {
+    const QTemporaryDir folder;
+    const std::filesystem::path home = folder.path().toStdString();
+    WindowDriver user(home);
+    nlohmann::json figures;
+    start_training(user, text, steps);
+    wait_for_state(user, "Finished", 250);
+    figures["seconds"] = Library(home).runs().front().now.seconds;
+
+    start_training(user, text, {});
+    QElapsedTimer watched;
+    watched.start();
+    figures["stall_ms"] = wait_until([&] { return watched.hasExpired(5000); }, 10).longest_stall;
+    user.open_tab(1);
+    user.type("composer", "The");
+    user.press(Qt::Key_Return);
+    figures["chat_ms"] = wait_until([&] { return user.text("transcript").size() > 3; }).milliseconds;
+    user.press(Qt::Key_P, Qt::ControlModifier);
+    figures["pause_ms"] = wait_for_state(user, "Paused").milliseconds;
+    wait_until([&] { return user.find<QAction>("resume")->isEnabled(); });
+    user.press(Qt::Key_R, Qt::ControlModifier);
+    wait_until([&] { return user.text("state").endsWith("left"); });
+    user.press(Qt::Key_Period, Qt::ControlModifier);
+    figures["stop_ms"] = wait_for_state(user, "Stopped").milliseconds;
+    return figures;
+}
+
+}  // namespace
+}  // namespace parrotlet::test
+
+int main(int count, char** arguments) {
+    const QApplication application(count, arguments);
+    try {
+        const std::vector<std::string> words(arguments + 1, arguments + count);
+        std::cout << parrotlet::test::measure(words.at(0), QString::fromStdString(words.at(1))) << '\n';
+    } catch (const std::exception& error) {
+        std::cerr << "error: " << error.what() << '\n';
+        return 1;
+    }
+}
