@@ -13,44 +13,9 @@ from safetensors.torch import load_file
 from tokenizers import Tokenizer
 
 SHAKESPEARE = ROOT.parent / "shared/data/tinyshakespeare.txt"
-FRAGMENTS = [
-    *[
-        "the",
-        "Once",
-        "don't",
-        "I'LL",
-        "'ſ",
-        "1234",
-        "3.14",
-        "٣",
-        "Ⅷ",
-        "naïve",
-        "e\u0301",
-        "Привет",
-        "猫が",
-        "नमस्ते",
-        "🦜",
-    ],  # noqa: RUF001
-    *[
-        " ",
-        " ",
-        " ",
-        "   ",
-        "\n",
-        "\n\n",
-        "\r\n",
-        "\t",
-        "\x0b",
-        "\x1c",
-        "\x85",
-        "\xa0",
-        "\u180e",
-        "\u2028",
-        "\u3000",
-        "\u200d",
-    ],
-    *["!", "?!", "...", '"', "<|", "|>", "_", "\\"],
-]
+WORDS = "the Once don't I'LL '\u017f 1234 3.14 ٣ Ⅷ naïve e\u0301 Привет 猫が नमस्ते 🦜 ! ?! ... \" <| |> _ \\"
+SPACES = " , , ,   ,\n,\n\n,\r\n,\t,\x0b,\x1c,\x85,\xa0,\u180e,\u2028,\u3000,\u200d"
+FRAGMENTS = WORDS.split(" ") + SPACES.split(",")
 
 
 def awkward_text(seed, length):
