@@ -8,7 +8,14 @@
 namespace parrotlet {
 
 /// Keeps apart the streams that share a seed. Stored runs depend on these values.
-enum class Purpose : std::uint8_t { weights = 0, data_order = 1, dropout = 2, sampling = 3, stories = 4 };
+enum class Purpose : std::uint8_t {
+    weights = 0,
+    data_order = 1,
+    dropout = 2,
+    sampling = 3,
+    stories = 4,
+    bpe_dropout = 5
+};
 
 class Random {
 public:

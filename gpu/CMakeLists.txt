@@ -11,9 +11,9 @@ add_library(parrotlet_gpu STATIC
     layers.cpp
     memory_plan.cpp
     ops.cpp
+    profiler.cpp
     tensor.cpp
     cpu/cpu_device.cpp
-    cpu/host_buffer.cpp
     cpu/kernels.cpp
     cpu/onednn.cpp
     cpu/thread_pool.cpp

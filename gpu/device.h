@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -17,7 +18,9 @@ struct DeviceInfo {
     std::string name;
     DeviceKind kind = DeviceKind::cpu;
     bool f16 = false;
+    bool bf16 = false;
     size_t memory_bytes = 0;
+    size_t threads = 1;  ///< How many streams can truly run side by side.
 };
 
 /// Where a tensor lives. `shared` suits the few values that the host reads or writes at every step.
@@ -43,6 +46,12 @@ public:
 
     [[nodiscard]] virtual const DeviceInfo& info() const = 0;
     virtual std::unique_ptr<Executable> compile(Program program) = 0;
+
+    /// Calls `work(stream)` for each stream. The CPU gives each a thread, so that executables which write no common
+    /// tensor run from end to end without waiting for each other.
+    virtual void side_by_side(size_t streams, const std::function<void(size_t)>& work) {
+        for (size_t stream = 0; stream < streams; ++stream) work(stream);
+    }
 
     /// A tensor of zeros.
     Tensor allocate(size_t rows, size_t columns, DataType type = DataType::f32,

@@ -66,8 +66,8 @@ Tensor dropout(Program& p, const Tensor& x, const Tensor& seed, float rate, cons
 void head_loss(Program& p, const Tensor& hidden, const Tensor& head, const CrossEntropy& loss, Gradients* gradients) {
     // Few enough logits to stay in a processor's cache, but enough rows to be worth a pass over the head.
     constexpr size_t logits_in_a_chunk = 1 << 20;
-    constexpr size_t fewest_rows = 128;
-    const size_t chunk = std::max(fewest_rows, logits_in_a_chunk / head.rows);
+    const size_t most_rows = std::max({size_t{128}, head.columns, logits_in_a_chunk / head.rows});
+    const size_t chunk = divide_up(hidden.rows, divide_up(hidden.rows, most_rows));
     for (size_t first = 0; first < hidden.rows; first += chunk) {
         const size_t rows = std::min(chunk, hidden.rows - first);
         const size_t start = p.ops().size();

@@ -33,7 +33,7 @@ void place_temporaries(Device& device, const Program& program, const std::vector
     std::vector<Lifetime> lifetimes(program.temporaries().size());
     Operands unplaced;
     for (size_t step = 0; step < steps.size(); ++step) {
-        for (Tensor* operand : steps[step]) {
+        for (Tensor* operand : steps[step]) {  // NOLINT(misc-const-correctness): it is written below
             if (operand->temporary == 0) continue;
             Lifetime& lifetime = lifetimes[operand->temporary - 1];
             if (lifetime.bytes == 0) lifetime = {.bytes = program.whole(*operand).extent(), .first_step = step};

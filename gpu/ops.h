@@ -164,7 +164,8 @@ struct CrossEntropy {
     Tensor weight;   ///< Optional; one f32.
     Tensor state;    ///< A StepState; needed with `weight`.
     Tensor logits;
-    Tensor losses;  ///< [rows, 1]
+    Tensor losses;        ///< [rows, 1]
+    float smoothing = 0;  ///< For the gradient alone, this share of each target is spread over all classes.
     Operands operands() { return {&targets, &weight, &state, &logits, &losses}; }
 };
 
@@ -176,6 +177,13 @@ struct StepState {
     float gradient_norm = 0;    ///< Of the latest step, before clipping.
     float gradient_factor = 0;  ///< Undoes the loss scale, and clips. Zero skips the step.
     static constexpr size_t columns = 5;
+};
+
+/// x[0] += the other rows, which are cleared.
+struct MergeRows {
+    static constexpr std::string_view name = "merge rows";
+    Tensor x;
+    Operands operands() { return {&x}; }
 };
 
 /// sums[i] = Σ x² over the i-th block of the one row of `x`
@@ -213,9 +221,37 @@ struct AdamW {
     }
 };
 
-using Op =
-    std::variant<Copy, Embed, EmbedGradient, Matmul, GeluGradient, BiasGradient, SwiGlu, SwiGluGradient, Norm,
-                 NormGradient, Rope, Attention, AttentionGradient, Dropout, CrossEntropy, SumSquares, JudgeStep, AdamW>;
+// The next three, with some matmuls, make a Muon step. Each works on one row, and the first and last obey the state.
+
+/// Nesterov momentum: moments = mix(g, moments, beta), and out = mix(g, moments, beta). Clears the gradients.
+struct Momentum {
+    static constexpr std::string_view name = "momentum";
+    Tensor state, gradients, moments, out;
+    float beta = 0;
+    Operands operands() { return {&state, &gradients, &moments, &out}; }
+};
+
+/// x /= √Σ sums + epsilon, where `sums` are the sums of its squares.
+struct ScaleToUnit {
+    static constexpr std::string_view name = "scale to unit";
+    static constexpr float epsilon = 1e-12F;
+    Tensor sums, x;
+    Operands operands() { return {&sums, &x}; }
+};
+
+/// weights −= learning rate · (scale · direction + weight decay · weights)
+struct Descend {
+    static constexpr std::string_view name = "descend";
+    Tensor state, learning_rate, direction, weights;
+    Tensor rounded_weights;  ///< Optional.
+    float scale = 1;
+    float weight_decay = 0;
+    Operands operands() { return {&state, &learning_rate, &direction, &weights, &rounded_weights}; }
+};
+
+using Op = std::variant<Copy, Embed, EmbedGradient, Matmul, GeluGradient, BiasGradient, SwiGlu, SwiGluGradient, Norm,
+                        NormGradient, Rope, Attention, AttentionGradient, Dropout, CrossEntropy, MergeRows, SumSquares,
+                        JudgeStep, AdamW, Momentum, ScaleToUnit, Descend>;
 
 Operands operands_of(Op& op);
 std::string_view name_of(const Op& op);

@@ -20,7 +20,8 @@ public:
         return temporaries_.back();
     }
 
-    Tensor activation(size_t rows, size_t columns) { return temporary(rows, columns, precision_); }
+    Tensor activation(size_t rows, size_t columns) { return temporary(rows, columns, stored_as(precision_)); }
+    [[nodiscard]] DataType precision() const { return precision_; }
 
     void record(Op op) { ops_.push_back(std::move(op)); }
 

@@ -10,7 +10,12 @@
 
 namespace parrotlet::gpu {
 
-enum class DataType : std::uint8_t { f32, f16, i32 };
+/// `bf16` is only a precision: tensors stay f32, and the operands of products are rounded on the way in.
+enum class DataType : std::uint8_t { f32, f16, i32, bf16 };
+
+constexpr DataType stored_as(DataType precision) {
+    return precision == DataType::bf16 ? DataType::f32 : precision;
+}
 
 constexpr size_t size_of(DataType type) {
     return type == DataType::f16 ? 2 : 4;

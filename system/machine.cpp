@@ -1,15 +1,23 @@
 #include "system/machine.h"
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <memory>
 #include <stdexcept>
 
 namespace parrotlet::system {
 
 size_t memory_bytes() {
     return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
+}
+
+void prefer_large_pages(void* memory, size_t bytes) {
+    constexpr size_t large_page = 2 << 20;
+    if (std::align(large_page, large_page, memory, bytes) != nullptr)
+        madvise(memory, bytes / large_page * large_page, MADV_HUGEPAGE);
 }
 
 size_t processor_count() {

@@ -8,6 +8,9 @@ namespace parrotlet::system {
 
 size_t memory_bytes();
 
+/// Asks for large pages, with which a walk down the columns of a matrix misses the address cache far less often.
+void prefer_large_pages(void* memory, size_t bytes);
+
 /// The processors that this process may run on.
 size_t processor_count();
 

@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
-pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
+
 
 # Tests gain little from optimisation, and are most of the build.
 add_compile_options(-O1)
@@ -13,24 +13,24 @@ target_link_libraries(test_support PUBLIC parrotlet_gpu GTest::gtest GTest::gmoc
 function(add_suite name program filter)
     add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter})
     set(environment "RC_PARAMS=seed=1" ${ARGN})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "Running 0 tests")
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "Running 0 tests"
+        SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
 endfunction()
 
 add_executable(gpu_tests
     gpu/attention_test.cpp
     gpu/harness.cpp
-    gpu/main.cpp
     gpu/matmul_test.cpp
     gpu/optimizer_test.cpp
     gpu/program_test.cpp
     gpu/row_ops_test.cpp)
-target_link_libraries(gpu_tests PRIVATE test_support PkgConfig::HIGHWAY)
+target_link_libraries(gpu_tests PRIVATE test_support GTest::gtest_main)
 add_suite(gpu.programs gpu_tests "-On/*")
-foreach(target cpu vulkan_f32 vulkan_f16)
+foreach(target cpu cpu_bf16 vulkan_f32 vulkan_f16)
     add_suite(gpu.ops.${target} gpu_tests "*/${target}")
 endforeach()
 foreach(simd AVX2 SSE4 SCALAR)
-    add_suite(gpu.ops.cpu.${simd} gpu_tests "*/cpu" PARROTLET_TEST_SIMD=${simd})
+    add_suite(gpu.ops.cpu.${simd} gpu_tests "*/cpu" PARROTLET_SIMD=${simd})
 endforeach()
 
 add_executable(engine_tests
@@ -43,7 +43,7 @@ add_executable(engine_tests
 target_link_libraries(engine_tests PRIVATE test_support parrotlet_engine GTest::gtest_main)
 add_suite(engine.parts engine_tests "-On/*:Jobs.*")
 add_suite(engine.jobs engine_tests "Jobs.*")
-foreach(target cpu vulkan_f32 vulkan_f16)
+foreach(target cpu cpu_bf16 vulkan_f32 vulkan_f16)
     add_suite(engine.model.${target} engine_tests "*/${target}")
 endforeach()
 

@@ -29,10 +29,13 @@ public:
 
     void execute(const request::ListDevices& request) {
         for (const gpu::DeviceInfo& device : result_of<event::DevicesListed>(request).devices) {
-            const auto features = device.f16 ? std::vector<std::string>{"f16"} : std::vector<std::string>{};
+            std::vector<std::string> features;
+            if (device.f16) features.emplace_back("f16");
+            if (device.bf16) features.emplace_back("bf16");
             const bool is_software = device.kind == gpu::DeviceKind::software_vulkan;
             terminal_.print({{"id", device.id}, {"name", device.name}, {"features", features}},
-                            fmt::format("{:<10}{}{}{}", device.id, device.name, device.f16 ? ", f16" : "",
+                            fmt::format("{:<10}{}{}{}{}", device.id, device.name, features.empty() ? "" : ", ",
+                                        fmt::join(features, ", "),
                                         is_software ? " (software: slower than cpu, so auto never picks it)" : ""));
         }
     }
@@ -130,6 +133,7 @@ public:
 
     void execute(const request::BenchTraining& request) {
         const auto timed = result_of<event::Timed>(request);
+        if (request.profile) print_profile(timed.profile);
         terminal_.print({{"tokens_per_second", timed.tokens_per_second}, {"device", timed.device_name}},
                         fmt::format("{:.0f} tokens a second on {}", timed.tokens_per_second, timed.device_name));
     }
@@ -143,12 +147,37 @@ public:
                                     timed.prompt_tokens_per_second, timed.tokens_per_second, timed.device_name));
     }
 
+    void execute(const request::BenchTokenizer& request) {
+        const auto timed = result_of<event::TokenizerTimed>(request);
+        terminal_.print({{"learn_seconds", timed.learning_seconds},
+                         {"encode_seconds", timed.encoding_seconds},
+                         {"tokens", timed.tokens}},
+                        fmt::format("{:.3f} s to learn, and {:.3f} s to encode as {} tokens", timed.learning_seconds,
+                                    timed.encoding_seconds, timed.tokens));
+    }
+
 private:
     template <class Result>
     Result result_of(Request request) {
         Result result;
         terminal_.run(std::move(request), on_events([&](const Result& event) { result = event; }));
         return result;
+    }
+
+    void print_profile(const gpu::Profile& profile) const {
+        std::multimap<double, std::string, std::greater<>> slowest_first;
+        double total = 0;
+        for (const auto& [op, cost] : profile) {
+            slowest_first.emplace(cost.seconds, op);
+            total += cost.seconds;
+        }
+        if (!terminal_.json()) std::cout << "op                   ms a step   share  GFLOP/s\n";
+        for (const auto& [seconds, op] : slowest_first) {
+            const double speed = profile.at(op).flops / seconds / 1e9;
+            terminal_.print({{"op", op}, {"seconds", seconds}, {"gflops_per_second", speed}},
+                            fmt::format("{:<20}{:>10.3f}{:>7.1f}%{}", op, seconds * 1e3, seconds / total * 100,
+                                        speed > 0 ? fmt::format("{:>9.0f}", speed) : ""));
+        }
     }
 
     void train(Request request) {
@@ -172,8 +201,7 @@ private:
                                           clock_time(run.now.seconds));
         if (run.best_bits_per_byte)
             summary += fmt::format(" Its best validation is {:.3f} bits/byte.", *run.best_bits_per_byte);
-        if (run.ended_at_pass_limit())
-            summary += " It ended early, because more passes over so short a text would only memorise it.";
+        if (run.ended_early()) summary += " It ended early, because more passes over this text would only memorise it.";
         if (run.status == RunStatus::paused) summary += " The resume command carries on from here.";
         terminal_.print({{"run", run.name},
                          {"status", name_of(run.status)},

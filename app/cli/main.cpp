@@ -46,6 +46,14 @@ void add_precision(Command& command, Precision& precision) {
                "Type of the activations");
 }
 
+template <class Target>
+void add_optimizer(Command& command, Target& optimizer) {
+    using enum OptimizerKind;
+    add_choice(command, "--optimizer", optimizer,
+               std::map<std::string, OptimizerKind>{{"adamw", adamw}, {"muon", muon}},
+               "What updates the matrices of the blocks");
+}
+
 void add_duration(Command& command, Duration& duration) {
     add_count(command, "--steps", duration.steps, "Train for exactly this many steps")
         ->excludes(command.add_option("--minutes", duration.minutes, "Train for this long, all told"));
@@ -101,10 +109,12 @@ void add_training(Command& command, request::Train& train) {
     add_count(command, "--context", options.context, "Tokens that the model sees at once");
     add_count(command, "--batch", options.batch, "Sequences in a step");
     add_count(command, "--micro-batch", options.micro_batch, "Sequences on the device at once; their gradients add up");
-    command.add_option("--optimizer", "The optimiser")->check(CLI::IsMember({"adamw"}));
+    add_optimizer(command, options.optimizer);
     command.add_option("--lr", options.learning_rate, "Peak learning rate");
     command.add_option("--weight-decay", options.weight_decay, "Decay of the matrices");
     command.add_option("--dropout", options.dropout, "Share of each block's output to drop");
+    command.add_option("--label-smoothing", options.label_smoothing, "Share of each target to spread over all tokens");
+    command.add_option("--bpe-dropout", options.bpe_dropout, "Share of tokens to spell in pieces, at first");
     add_precision(command, options.precision);
     add_count(command, "--save-every", options.save_every, "Also keep a checkpoint every N steps");
 }
@@ -217,7 +227,7 @@ private:
 
     void add_benchmarks() {
         Command& bench =
-            *app_.add_subcommand("bench", "Time a shape of model, with random weights")->require_subcommand(1);
+            *app_.add_subcommand("bench", "Time a shape of model, or the tokenizer")->require_subcommand(1);
         add<request::BenchTraining>(bench, "train", "Time training",
                                     [](Command& command, request::BenchTraining& training) {
                                         add_benchmark(command, training.benchmark);
@@ -225,7 +235,16 @@ private:
                                             ->check(between(1, 4096))
                                             ->required();
                                         add_precision(command, training.benchmark.precision);
+                                        add_optimizer(command, training.optimizer);
+                                        command.add_flag("--profile", training.profile,
+                                                         "First print each op's time in a step, and its GFLOP/s");
                                     });
+        add<request::BenchTokenizer>(
+            bench, "tokenizer", "Time learning a vocabulary and encoding",
+            [](Command& command, request::BenchTokenizer& tokenizer) {
+                command.add_option("FILE", tokenizer.text.files, "Text files, or folders of them")->required();
+                add_count(command, "--vocab", tokenizer.vocabulary, "The most tokens to learn")->capture_default_str();
+            });
         add<request::BenchGeneration>(
             bench, "generate", "Time reading a prompt and writing",
             [](Command& command, request::BenchGeneration& generation) {

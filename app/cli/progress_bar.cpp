@@ -11,10 +11,11 @@ namespace {
 void describe(const Run& run) {
     const RunSettings& settings = run.settings;
     const ModelConfig& model = settings.model;
-    std::cerr << fmt::format("Training {} parameters on {} in {}: {}, {} × {}, vocabulary {}, context {}, batch {}\n",
-                             compact_number(static_cast<double>(settings.parameters)), run.device_name,
-                             settings.precision == Precision::f16 ? "f16" : "f32", name_of(model.architecture),
-                             model.layers, model.width, model.vocabulary, model.context, settings.batch);
+    std::cerr << fmt::format(
+        "Training {} parameters on {} in {}: {}, {} × {}, vocabulary {}, context {}, batch {}, {}\n",
+        compact_number(static_cast<double>(settings.parameters)), run.device_name, name_of(settings.precision),
+        name_of(model.architecture), model.layers, model.width, model.vocabulary, model.context, settings.batch,
+        settings.optimizer == OptimizerKind::muon ? "Muon" : "AdamW");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The jobs that time the real trainer and generator, on random weights and tokens.
+// The jobs that time the real trainer and generator, on random weights and tokens, and the tokenizer.
 #include <algorithm>
 
 #include "engine/error.h"
@@ -44,9 +44,12 @@ private:
 
 Job perform(JobContext& job, const request::BenchTraining& request) {
     const request::Benchmark& benchmark = request.benchmark;
-    gpu::Device& device = job.workspace.devices().for_training(benchmark.device);
+    gpu::Device& chosen = job.workspace.devices().for_training(benchmark.device);
+    gpu::Profiler profiler(chosen);
+    gpu::Device& device = request.profile ? profiler : chosen;
     RunSettings settings{.model = read_hf_config(benchmark.config_file),
                          .batch = request.batch,
+                         .optimizer = request.optimizer,
                          .weight_decay = 0.1,
                          .precision = precision_on(device.info(), benchmark.precision)};
     fit_to_device(settings, device.info());
@@ -57,7 +60,9 @@ Job perform(JobContext& job, const request::BenchTraining& request) {
     ShuffledWindows windows(text, settings.model.context, settings.seed);
 
     Timings steps(benchmark.seconds);
-    for (size_t step = 0; !steps.enough(); ++step) {
+    size_t step = 0;
+    for (; !steps.enough(); ++step) {
+        if (step == 1) profiler.take();
         const auto start = gpu::Clock::now();
         trainer.begin_step(windows.batch(step, settings.batch), step);
         do {
@@ -67,8 +72,13 @@ Job perform(JobContext& job, const request::BenchTraining& request) {
         trainer.finish_step(1e-4);
         steps.add_since(start);
     }
+    gpu::Profile profile = profiler.take();
+    for (auto& [op, cost] : profile)
+        cost = {.seconds = cost.seconds / static_cast<double>(step - 1),
+                .flops = cost.flops / static_cast<double>(step - 1)};
     job.emit(event::Timed{.device_name = device.info().name,
-                          .tokens_per_second = steps.per_second(settings.tokens_per_step())});
+                          .tokens_per_second = steps.per_second(settings.tokens_per_step()),
+                          .profile = profile});
 }
 
 Job perform(JobContext& job, const request::BenchGeneration& request) {
@@ -105,6 +115,20 @@ Job perform(JobContext& job, const request::BenchGeneration& request) {
     job.emit(event::Timed{.device_name = device.info().name,
                           .tokens_per_second = writing.per_second(reply_length),
                           .prompt_tokens_per_second = reading.per_second(prompt_length)});
+}
+
+Job perform(JobContext& job, const request::BenchTokenizer& request) {
+    auto timing = on_worker([&] {
+        const Documents text = read_corpus(request.text, job.stop).documents;
+        const auto start = gpu::Clock::now();
+        const Tokenizer tokenizer = learn_tokenizer(text, TokenizerKind::bpe, request.vocabulary, job.stop);
+        const double learning = seconds_since(start);
+        const size_t tokens = tokenizer.encode_documents(text, job.stop).size();
+        return event::TokenizerTimed{
+            .learning_seconds = learning, .encoding_seconds = seconds_since(start) - learning, .tokens = tokens};
+    });
+    co_yield timing;
+    job.emit(timing.get());
 }
 
 }  // namespace parrotlet

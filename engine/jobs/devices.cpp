@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "engine/error.h"
+#include "engine/train/planner.h"
+#include "engine/train/trainer.h"
 #include "gpu/cpu/cpu_device.h"
 #include "gpu/layers.h"
 #include "gpu/vulkan/vulkan_device.h"
@@ -13,10 +15,11 @@ namespace {
 double measure_speed(gpu::Device& device) {
     constexpr size_t rows = 2048;
     constexpr size_t width = 192;
-    const auto type = device.info().f16 ? gpu::DataType::f16 : gpu::DataType::f32;
+    const gpu::DataType precision = data_type_of(precision_on(device.info(), Precision::automatic));
+    const gpu::DataType type = stored_as(precision);
     const size_t layers =
         device.info().kind == gpu::DeviceKind::cpu || device.info().kind == gpu::DeviceKind::software_vulkan ? 1 : 32;
-    gpu::Program p(type);
+    gpu::Program p(precision);
     const gpu::Affine weight{.weight = device.allocate(width, width, type)};
     gpu::Tensor x = device.allocate(rows, width, type);
     for (size_t layer = 0; layer < layers; ++layer) x = linear(p, x, weight);

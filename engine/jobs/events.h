@@ -6,6 +6,7 @@
 #include "engine/sample/sampling.h"
 #include "engine/store/records.h"
 #include "engine/train/planner.h"
+#include "gpu/profiler.h"
 
 namespace parrotlet {
 namespace event {
@@ -73,6 +74,13 @@ struct Timed {
     std::string device_name;
     double tokens_per_second = 0;
     double prompt_tokens_per_second = 0;
+    gpu::Profile profile;  ///< Of one step.
+};
+
+struct TokenizerTimed {
+    double learning_seconds = 0;
+    double encoding_seconds = 0;
+    size_t tokens = 0;
 };
 
 struct Ended {
@@ -82,9 +90,10 @@ struct Ended {
 
 }  // namespace event
 
-using Event = std::variant<event::DevicesListed, event::RunsListed, event::RunLoaded, event::TextRead,
-                           event::PlanProposed, event::RunAdvanced, event::ModelOpened, event::TextWritten,
-                           event::Replied, event::Evaluated, event::Tokenized, event::Timed, event::Ended>;
+using Event =
+    std::variant<event::DevicesListed, event::RunsListed, event::RunLoaded, event::TextRead, event::PlanProposed,
+                 event::RunAdvanced, event::ModelOpened, event::TextWritten, event::Replied, event::Evaluated,
+                 event::Tokenized, event::Timed, event::TokenizerTimed, event::Ended>;
 
 /// Makes one visitor of several lambdas. It ignores the events that none of them takes.
 template <class... Handlers>

@@ -24,12 +24,14 @@ public:
         std::exception_ptr failure;
 
         Job get_return_object() { return Job(std::coroutine_handle<promise_type>::from_promise(*this)); }
-        static std::suspend_always initial_suspend() { return {}; }
-        static std::suspend_always final_suspend() noexcept { return {}; }
-        static void return_void() {}
+        // NOLINTBEGIN(readability-convert-member-functions-to-static): the language calls them on an object
+        std::suspend_always initial_suspend() { return {}; }
+        std::suspend_always final_suspend() noexcept { return {}; }
+        void return_void() {}
         void unhandled_exception() { failure = std::current_exception(); }
 
-        static std::suspend_always yield_value(NextTurn /*turn*/) { return {}; }
+        std::suspend_always yield_value(NextTurn /*turn*/) { return {}; }
+        // NOLINTEND(readability-convert-member-functions-to-static)
         std::suspend_always yield_value(Job&& job) {
             inner = std::make_unique<Job>(std::move(job));
             return {};

@@ -46,5 +46,6 @@ Job perform(JobContext& job, const request::Tokenize& request);
 // bench_jobs.cpp
 Job perform(JobContext& job, const request::BenchTraining& request);
 Job perform(JobContext& job, const request::BenchGeneration& request);
+Job perform(JobContext& job, const request::BenchTokenizer& request);
 
 }  // namespace parrotlet

@@ -108,17 +108,25 @@ struct Benchmark {
 struct BenchTraining {
     Benchmark benchmark;
     size_t batch = 1;
+    OptimizerKind optimizer = OptimizerKind::adamw;
+    bool profile = false;
 };
 
 struct BenchGeneration {
     Benchmark benchmark;
 };
 
+struct BenchTokenizer {
+    TextSource text;
+    size_t vocabulary = 4096;
+};
+
 }  // namespace request
 
-using Request = std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun,
-                             request::DeleteRun, request::DeleteConversation, request::PreviewText,
-                             request::ProposePlan, request::Train, request::Resume, request::Generate, request::Chat,
-                             request::Evaluate, request::Tokenize, request::BenchTraining, request::BenchGeneration>;
+using Request =
+    std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun, request::DeleteRun,
+                 request::DeleteConversation, request::PreviewText, request::ProposePlan, request::Train,
+                 request::Resume, request::Generate, request::Chat, request::Evaluate, request::Tokenize,
+                 request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
 
 }  // namespace parrotlet

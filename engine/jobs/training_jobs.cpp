@@ -2,6 +2,7 @@
 #include "engine/error.h"
 #include "engine/jobs/training_session.h"
 #include "engine/text/utf8.h"
+#include "engine/train/recipe.h"
 
 namespace parrotlet {
 namespace {
@@ -60,7 +61,7 @@ Plan tokenize_and_plan(const SplitText& text, const Planner& planner, const RunF
     Tokens validation = tokenizer.encode_documents(text.validation, stop);
     if (validation.size() == 1) validation.insert(validation.begin(), Tokenizer::end_of_text);
 
-    Plan plan = planner.plan(tokenizer.size(), training.size());
+    Plan plan = planner.plan(tokenizer.size(), training.size(), recipe::novelty_of(training));
     plan.settings.sample_prompt = opening_words(text.training.front());
     folder.write_text(tokenizer, training, validation);
     return plan;
@@ -140,7 +141,8 @@ Job perform(JobContext& job, const request::Resume& request) {
     }
 
     gpu::Device& device = device_to_resume_on(job.workspace.devices(), run, request.device);
-    if (!device.info().f16) run.settings.precision = Precision::f32;
+    if (!has_precision(device.info(), run.settings.precision))
+        run.settings.precision = precision_on(device.info(), Precision::automatic);
     if (device.info().name != run.device_name) run.settings.micro_batch = 0;
     fit_to_device(run.settings, device.info());
 

@@ -67,18 +67,13 @@ Job TrainingSession::train() {
 
     // The time that reading and compiling took is spent, but the schedule begins only now.
     update_clock();
-    if (run_.now.step == run_.schedule.start.step) run_.schedule.start = run_.now;
+    if (run_.now.step == run_.schedule.start.step) run_.schedule.begin_at(run_.now);
     first_step_at_ = run_.now;
     first_progress_ = sampled_progress_ = run_.progress;
 
     while (run_.progress < 1 && !job_.stop.stop_requested()) {
         co_yield take_step();
-        if (run_.progress >= 1 || job_.stop.stop_requested()) break;
-        if (validation_is_due()) co_yield validate();
-        if (sample_is_due()) co_yield write_sample();
-        if (saving_.valid() && Job::has_finished(saving_)) co_yield finish_saving();
-        if (save_is_due()) co_yield save();
-        if (seconds_since(reported_at_) >= seconds_between_reports) report();
+        if (run_.progress < 1 && !job_.stop.stop_requested()) co_yield do_chores();
     }
 
     if (validated_step_ != run_.now.step) co_yield validate();
@@ -93,11 +88,32 @@ Job TrainingSession::train() {
     report();
 }
 
+Job TrainingSession::do_chores() {
+    if (validation_is_due()) {
+        co_yield validate();
+        wind_down_if_memorising();
+    }
+    if (sample_is_due()) co_yield write_sample();
+    if (saving_.valid() && Job::has_finished(saving_)) co_yield finish_saving();
+    if (save_is_due()) co_yield save();
+    if (seconds_since(reported_at_) >= seconds_between_reports) report();
+}
+
+Batch TrainingSession::next_batch() {
+    const RunSettings& settings = run_.settings;
+    Batch batch = windows_.batch(run_.now.step, settings.batch);
+    if (settings.bpe_dropout == 0) return batch;
+    // It fades, so that the model ends on the spellings that it will be given.
+    return with_merges_undone(batch, settings.model.context, text_.tokenizer,
+                              settings.bpe_dropout * (1 - run_.progress),
+                              Random(settings.seed, Purpose::bpe_dropout, run_.now.step));
+}
+
 /// An interruption drops the step. Its gradient is in no checkpoint, so the resumed run makes it again.
 Job TrainingSession::take_step() {
     const auto start = gpu::Clock::now();
     const size_t step = run_.now.step;
-    trainer_.begin_step(windows_.batch(step, run_.settings.batch), step);
+    trainer_.begin_step(next_batch(), step);
     while (!trainer_.advance(end_of_turn())) {
         if (job_.stop.stop_requested()) co_return;
         co_yield next_turn;
@@ -178,8 +194,19 @@ Job TrainingSession::finish_saving() {
     library_.add_checkpoint(run_, being_saved_);
 }
 
+/// Only a first, timed plan: a number of steps, or more time for a finished run, is the user's own decision.
+void TrainingSession::wind_down_if_memorising() {
+    constexpr double noticeably = 1.02;
+    const bool is_worse = latest_.validation && latest_.validation->loss > latest_.loss &&
+                          latest_.validation->bits_per_byte > noticeably * run_.best_bits_per_byte.value_or(INFINITY);
+    worse_in_a_row_ = is_worse ? worse_in_a_row_ + 1 : 0;
+    Schedule& plan = run_.schedule;
+    if (worse_in_a_row_ == 2 && plan.is_timed() && plan.start.step == 0)
+        plan.end.step = std::min(plan.end.step, run_.now.step * 5 / 4);
+}
+
 bool TrainingSession::validation_is_due() const {
-    constexpr double fewest = 4;
+    constexpr double fewest = 3;
     constexpr double most = 50;
     // A plan in steps is counted exactly, so that it validates at the same steps every time.
     const Schedule& plan = run_.schedule;

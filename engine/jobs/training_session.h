@@ -20,12 +20,15 @@ public:
     Job train();
 
 private:
+    Batch next_batch();
     Job take_step();
+    Job do_chores();
     Job validate();
     Job write_sample();
     Job save();
     Job finish_saving();
 
+    void wind_down_if_memorising();
     [[nodiscard]] bool validation_is_due() const;
     [[nodiscard]] bool sample_is_due() const;
     [[nodiscard]] bool save_is_due() const;
@@ -49,6 +52,7 @@ private:
     double first_progress_ = 0;
     Metric latest_;
     size_t skipped_in_a_row_ = 0;
+    size_t worse_in_a_row_ = 0;
 
     size_t validated_step_ = 0;
     double sampled_progress_ = 0;

@@ -40,7 +40,10 @@ std::shared_ptr<const OpenModel> Workspace::open_model(const ModelChoice& choice
     if (auto live = live_model_.lock(); live && live->run == run.id && checkpoint.empty()) return live;
 
     gpu::Device& device = devices_.for_generation(choice.device);
-    const gpu::DataType precision = data_type_of(precision_on(device.info(), choice.precision));
+    // bf16 would round the scores, and does nothing for the speed of one token at a time.
+    const bool stays_exact = choice.precision == Precision::automatic && device.info().bf16;
+    const gpu::DataType precision =
+        data_type_of(stays_exact ? Precision::f32 : precision_on(device.info(), choice.precision));
     const RunFolder folder(run.folder);
     auto open = std::make_shared<OpenModel>(OpenModel{
         .run = run.id, .model = Model(device, run.settings.model, precision), .tokenizer = folder.read_tokenizer()});

@@ -14,7 +14,7 @@ Model::Model(gpu::Device& device, const ModelConfig& config, gpu::DataType preci
       precision_(precision),
       layout_(config),
       master_(device.allocate(1, layout_.size)) {
-    if (precision != gpu::DataType::f32) rounded_ = device.allocate(1, layout_.matrices_end, precision);
+    if (precision == gpu::DataType::f16) rounded_ = device.allocate(1, layout_.matrices_end, precision);
     std::map<std::string, gpu::Tensor> by_name;
     for (const Parameter& parameter : layout_.parameters) by_name[parameter.name] = operand(parameter);
     weights_ = bind_weights(config, [&](const Parameter& parameter) { return by_name.at(parameter.name); });
@@ -47,7 +47,8 @@ std::vector<float> initial_weights(const Layout& layout, std::uint64_t seed) {
         if (parameter.role == gain) std::ranges::fill(values, 1.0F);
         if (parameter.role == embedding || parameter.role == matrix) {
             Random random(seed, Purpose::weights, parameter.offset);
-            const double bound = 1 / std::sqrt(static_cast<double>(parameter.columns));
+            const double bound =
+                (parameter.role == embedding ? 1 : 0.5) / std::sqrt(static_cast<double>(parameter.columns));
             for (float& value : values) value = static_cast<float>((2 * random.uniform() - 1) * bound);
         }
     }

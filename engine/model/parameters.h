@@ -33,6 +33,7 @@ struct Parameter {
     size_t offset = 0;  ///< In elements.
 
     [[nodiscard]] bool is_matrix() const { return role != Role::gain && role != Role::bias; }
+    [[nodiscard]] bool is_block_matrix() const { return role == Role::matrix || role == Role::projection; }
     [[nodiscard]] size_t size() const { return rows * columns; }
     /// Its part of a flat tensor of weights, gradients or moments.
     [[nodiscard]] gpu::Tensor in(const gpu::Tensor& flat) const {

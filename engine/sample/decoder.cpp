@@ -14,8 +14,9 @@ Decoder::Decoder(const Model& model)
     gpu::Device& device = model.device();
     const ModelConfig& config = model.config();
     for (size_t layer = 0; layer < config.layers; ++layer) {
-        cache_.layers.push_back({.keys = device.allocate(capacity_, config.kv_width(), model.precision()),
-                                 .values = device.allocate(capacity_, config.kv_width(), model.precision())});
+        cache_.layers.push_back(
+            {.keys = device.allocate(capacity_, config.kv_width(), stored_as(model.precision())),
+             .values = device.allocate(capacity_, config.kv_width(), stored_as(model.precision()))});
     }
     cache_.slot = device.allocate(1, 1, i32, shared);
     cache_.past = device.allocate(1, 1, i32, shared);
@@ -28,7 +29,7 @@ Decoder::Decoder(const Model& model)
     gpu::Program turn;
     for (const KvCache::Layer& layer : cache_.layers) {
         const gpu::Tensor first_keys = layer.keys.slice_rows(0, kept_first_);
-        const gpu::Tensor originals = device.allocate(kept_first_, config.kv_width(), model.precision());
+        const gpu::Tensor originals = device.allocate(kept_first_, config.kv_width(), stored_as(model.precision()));
         save.record(gpu::Copy{.x = first_keys, .out = originals});
         turn.record(gpu::Rope{.x = originals, .angles = shift_, .out = first_keys});
     }

@@ -38,7 +38,7 @@ struct Query : SQLite::Statement {
     Query& with(const Values&... values) {
         reset();
         clearBindings();
-        [[maybe_unused]] int index = 0;
+        [[maybe_unused]] int index = 0;  // NOLINT(misc-const-correctness): it is, only when there are no values
         (bind_value(*this, ++index, values), ...);
         return *this;
     }

@@ -27,9 +27,9 @@ struct Run {
     double progress = 0;
     std::optional<double> best_bits_per_byte;
 
-    /// A timed run stops before its time once it has been over its text too often.
-    [[nodiscard]] bool ended_at_pass_limit() const {
-        return schedule.is_timed() && now.step == schedule.end.step && now.step > 0;
+    /// A timed run winds down before its time once it could only memorise.
+    [[nodiscard]] bool ended_early() const {
+        return schedule.is_timed() && schedule.end.step > 0 && now.step >= schedule.end.step;
     }
 };
 

@@ -8,21 +8,23 @@
 
 namespace parrotlet {
 
-// NOLINTBEGIN(modernize-avoid-c-arrays, modernize-type-traits): inside the library's macro
+// NOLINTBEGIN(modernize-avoid-c-arrays, modernize-type-traits, misc-const-correctness): inside the library's macros
 NLOHMANN_JSON_SERIALIZE_ENUM(TokenizerKind, {{TokenizerKind::bpe, "bpe"}, {TokenizerKind::characters, "char"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(Precision, {{Precision::f32, "f32"}, {Precision::f16, "f16"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Precision, {{Precision::f32, "f32"}, {Precision::f16, "f16"}, {Precision::bf16, "bf16"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(OptimizerKind, {{OptimizerKind::adamw, "adamw"}, {OptimizerKind::muon, "muon"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(RunStatus, {{RunStatus::interrupted, "interrupted"},
                                          {RunStatus::training, "training"},
                                          {RunStatus::paused, "paused"},
                                          {RunStatus::stopped, "stopped"},
                                          {RunStatus::finished, "finished"}})
-// NOLINTEND(modernize-avoid-c-arrays, modernize-type-traits)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Moment, step, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, start, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextSize, bytes, tokens)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunSettings, model, parameters, tokenizer, text, batch, micro_batch,
-                                                learning_rate, weight_decay, dropout, precision, seed, save_every,
+                                                streams, optimizer, learning_rate, weight_decay, dropout,
+                                                label_smoothing, bpe_dropout, precision, seed, save_every,
                                                 sample_prompt)
+// NOLINTEND(modernize-avoid-c-arrays, modernize-type-traits, misc-const-correctness)
 
 }  // namespace parrotlet

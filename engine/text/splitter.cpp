@@ -2,6 +2,8 @@
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
+#include <unicode/uchar.h>
+#include <unicode/unistr.h>
 
 #include <limits>
 #include <memory>
@@ -28,6 +30,10 @@ std::string with_unicode_spaces(std::string pattern) {
     return pattern;
 }
 
+bool starts_with_white_space(std::string_view text) {
+    return u_isUWhiteSpace(icu::UnicodeString::fromUTF8(text.substr(0, 4)).char32At(0)) != 0;
+}
+
 Owned<pcre2_code> compile_pattern() {
     const std::string pattern = with_unicode_spaces(std::string(split_pattern));
     int error = 0;
@@ -41,6 +47,19 @@ Owned<pcre2_code> compile_pattern() {
 }
 
 }  // namespace
+
+/// A piece always ends with the last line break in a stretch of white space.
+size_t piece_boundary_after(std::string_view text, size_t offset) {
+    for (size_t at = text.find('\n', offset); at != std::string_view::npos; at = text.find('\n', at + 1)) {
+        const size_t visible = text.find_first_not_of(" \t\r\n", at);
+        if (visible == std::string_view::npos) break;
+        at = text.rfind('\n', visible);
+        if (!starts_with_white_space(text.substr(visible)) &&
+            text.substr(at, visible - at).find('\r') == std::string_view::npos)
+            return at + 1;
+    }
+    return text.size();
+}
 
 void for_each_piece(std::string_view text, const std::function<void(std::string_view)>& visit) {
     static const Owned<pcre2_code> code = compile_pattern();

@@ -13,4 +13,7 @@ constexpr std::string_view split_pattern =
 /// `text` must be UTF-8.
 void for_each_piece(std::string_view text, const std::function<void(std::string_view)>& visit);
 
+/// A place past `offset` where the text can be cut with no change to its pieces, or else its end.
+size_t piece_boundary_after(std::string_view text, size_t offset);
+
 }  // namespace parrotlet

@@ -53,8 +53,9 @@ std::string read_text_file(const std::filesystem::path& path, const std::string&
 
     UErrorCode status = U_ZERO_ERROR;
     std::int32_t mark_length = 0;
-    const char* marked = ucnv_detectUnicodeSignature(
-        bytes.data(), static_cast<std::int32_t>(std::min<size_t>(bytes.size(), 4)), &mark_length, &status);
+    const std::string start(bytes.substr(0, 4));
+    const char* marked =
+        ucnv_detectUnicodeSignature(start.data(), static_cast<std::int32_t>(start.size()), &mark_length, &status);
     const bool has_mark = marked != nullptr && std::string_view(marked) != "UTF-7";  // Whose mark is plain ASCII.
     std::string chosen = encoding.empty() ? "UTF-8" : encoding;
     if (has_mark) {

@@ -1,11 +1,41 @@
 #include "engine/text/tokenizer.h"
 
+#include <bit>
+#include <future>
 #include <queue>
 
 #include "engine/error.h"
 #include "engine/text/splitter.h"
+#include "system/machine.h"
 
 namespace parrotlet {
+
+namespace {
+
+/// A text that is cut goes on at the start of the next share, so no end of text comes between shares.
+std::vector<std::vector<std::string_view>> divide_among_threads(const std::vector<std::string_view>& texts) {
+    constexpr size_t worth_a_thread = 1 << 18;
+    size_t bytes = 0;
+    for (const std::string_view text : texts) bytes += text.size();
+    const size_t share = std::max(bytes / system::processor_count() + 1, worth_a_thread);
+
+    std::vector<std::vector<std::string_view>> shares(1);
+    size_t room = share;
+    for (std::string_view text : texts) {
+        while (text.size() > room) {
+            const size_t cut = piece_boundary_after(text, room);
+            shares.back().push_back(text.substr(0, cut));
+            shares.emplace_back();
+            text.remove_prefix(cut);
+            room = share;
+        }
+        shares.back().push_back(text);
+        room -= text.size();
+    }
+    return shares;
+}
+
+}  // namespace
 
 Tokenizer::Tokenizer() : bytes_(base_size) {
     for (size_t byte = 0; byte < 256; ++byte) bytes_[byte].push_back(static_cast<char>(byte));
@@ -20,29 +50,50 @@ Token Tokenizer::add(Merge merge) {
 }
 
 Tokens Tokenizer::encode(std::string_view text) const {
-    return encode_documents(std::array{std::string(text)});
+    return encode_texts({text}, {});
 }
 
 Tokens Tokenizer::encode_documents(std::span<const std::string> documents, const std::stop_token& stop) const {
+    return encode_texts({documents.begin(), documents.end()}, stop);
+}
+
+Tokens Tokenizer::encode_texts(const std::vector<std::string_view>& texts, const std::stop_token& stop) const {
+    const std::vector<std::vector<std::string_view>> shares = divide_among_threads(texts);
+    std::vector<std::future<Tokens>> others;
+    for (size_t share = 1; share < shares.size(); ++share) {
+        others.push_back(std::async(std::launch::async, [&, share] { return encode_share(shares[share], stop); }));
+    }
+    Tokens tokens = encode_share(shares.front(), stop);
+    for (std::future<Tokens>& other : others) {
+        const Tokens more = other.get();
+        tokens.insert(tokens.end(), more.begin(), more.end());
+    }
+    return tokens;
+}
+
+Tokens Tokenizer::encode_share(std::span<const std::string_view> texts, const std::stop_token& stop) const {
     Tokens tokens;
-    // Most pieces have come before, and their tokens are copied from there.
-    struct Place {
-        size_t first, count;
+    // Most pieces have come before. Each slot remembers the latest with its hash, whose tokens can be copied.
+    struct Seen {
+        std::string_view piece;
+        size_t first = 0;
+        size_t count = 0;
     };
-    constexpr size_t most_remembered = 1 << 20;
-    std::unordered_map<std::string_view, Place> seen;
-    for (const std::string& document : documents) {
-        if (&document != documents.data()) tokens.push_back(end_of_text);
-        for_each_piece(document, [&](std::string_view piece) {
+    size_t bytes = 0;
+    for (const std::string_view text : texts) bytes += text.size();
+    std::vector<Seen> slots(std::bit_ceil(std::min<size_t>(bytes / 8, 1 << 18)));
+    for (const std::string_view& text : texts) {
+        if (&text != texts.data()) tokens.push_back(end_of_text);
+        for_each_piece(text, [&](std::string_view piece) {
             throw_if_cancelled(stop);
-            if (const auto known = seen.find(piece); known != seen.end()) {
-                const auto [first, count] = known->second;
-                for (size_t index = first; index < first + count; ++index) tokens.push_back(tokens[index]);
+            Seen& seen = slots[std::hash<std::string_view>()(piece) & (slots.size() - 1)];
+            if (seen.piece == piece) {
+                for (size_t index = seen.first; index < seen.first + seen.count; ++index)
+                    tokens.push_back(tokens[index]);
                 return;
             }
             const Tokens merged = merge_piece(piece);
-            if (seen.size() < most_remembered)
-                seen.emplace(piece, Place{.first = tokens.size(), .count = merged.size()});
+            seen = {.piece = piece, .first = tokens.size(), .count = merged.size()};
             tokens.insert(tokens.end(), merged.begin(), merged.end());
         });
     }
@@ -76,8 +127,8 @@ Tokens Tokenizer::merge_piece(std::string_view piece) const {
         tokens[after(at)] = absorbed;
         tokens[at] = merged;
         consider(at);
-        while (at > 0 && tokens[--at] == absorbed) {
-        }
+        if (at == 0) continue;
+        for (--at; tokens[at] == absorbed;) --at;
         consider(at);
     }
     std::erase(tokens, absorbed);

@@ -43,6 +43,8 @@ public:
     [[nodiscard]] const std::vector<Merge>& merges() const { return merges_; }
 
 private:
+    [[nodiscard]] Tokens encode_texts(const std::vector<std::string_view>& texts, const std::stop_token& stop) const;
+    [[nodiscard]] Tokens encode_share(std::span<const std::string_view> texts, const std::stop_token& stop) const;
     [[nodiscard]] Tokens merge_piece(std::string_view piece) const;
 
     std::vector<std::string> bytes_;

@@ -14,8 +14,8 @@ namespace {
 using Counts = std::unordered_map<std::string_view, std::int64_t>;
 
 /// All of a small text, or stretches spread evenly over a large one.
-std::vector<std::string_view> excerpts_of(const Documents& documents) {
-    constexpr size_t enough_bytes = 16 << 20;
+std::vector<std::string_view> excerpts_of(const Documents& documents, size_t vocabulary) {
+    const size_t enough_bytes = 2048 * std::clamp<size_t>(vocabulary, 2048, 16384);
     constexpr size_t stretch = 1 << 16;
     const size_t every = total_bytes(documents) / enough_bytes + 1;
     std::vector<std::string_view> excerpts;
@@ -136,7 +136,7 @@ private:
 }  // namespace
 
 Tokenizer learn_tokenizer(const Documents& documents, TokenizerKind kind, size_t size, const std::stop_token& stop) {
-    const std::vector<std::string_view> excerpts = excerpts_of(documents);
+    const std::vector<std::string_view> excerpts = excerpts_of(documents, size);
     if (kind == TokenizerKind::characters) return learn_characters(excerpts, size);
 
     constexpr size_t longest_token = 64;

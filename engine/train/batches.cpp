@@ -14,6 +14,28 @@ void Batch::add(TokenSpan text, size_t length) {
     }
 }
 
+Batch with_merges_undone(const Batch& batch, size_t length, const Tokenizer& tokenizer, double rate, Random random) {
+    Batch respelt;
+    for (size_t start = 0; start < batch.inputs.size(); start += length) {
+        const TokenSpan targets = TokenSpan(batch.targets).subspan(start, length);
+        Tokens waiting(targets.rbegin(), targets.rend());
+        waiting.push_back(batch.inputs[start]);
+        Tokens spelling;
+        while (spelling.size() <= length) {
+            const Token token = waiting.back();
+            waiting.pop_back();
+            if (std::cmp_greater_equal(token, Tokenizer::base_size) && random.uniform() < rate) {
+                const auto [first, second] = tokenizer.merges()[token - Tokenizer::base_size];
+                waiting.insert(waiting.end(), {second, first});
+            } else {
+                spelling.push_back(token);
+            }
+        }
+        respelt.add(spelling, length);
+    }
+    return respelt;
+}
+
 // Leaving out one window's worth gives the offset a whole window to range over.
 ShuffledWindows::ShuffledWindows(TokenSpan text, size_t length, std::uint64_t seed)
     : text_(text), length_(length), seed_(seed), starts_(std::max<size_t>((text.size() - length) / length, 1)) {

@@ -1,7 +1,8 @@
 // Cuts a run's tokens into batches.
 #pragma once
 
-#include "engine/text/token.h"
+#include "engine/random.h"
+#include "engine/text/tokenizer.h"
 
 namespace parrotlet {
 
@@ -13,6 +14,10 @@ struct Batch {
     /// Adds a sequence of `length`: as much of `text` as fits, then unscored padding.
     void add(TokenSpan text, size_t length);
 };
+
+/// BPE dropout: takes each token apart into the two that it was merged from, with probability `rate`, and so on down.
+/// The model then meets a text in other spellings at each pass. A sequence keeps its length, and so loses its end.
+Batch with_merges_undone(const Batch& batch, size_t length, const Tokenizer& tokenizer, double rate, Random random);
 
 /// Each pass over the text cuts it into windows at a new offset, and takes them in a new order.
 /// A batch depends only on the seed and its step.

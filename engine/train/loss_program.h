@@ -3,19 +3,22 @@
 
 #include "engine/model/transformer.h"
 #include "engine/train/batches.h"
+#include "engine/train/split.h"
 
 namespace parrotlet {
 
 /// What training adds to the forward pass.
 struct Backward {
-    gpu::Tensor gradients;  ///< Flat. The gradient of the batch's mean loss, times the loss scale, is added to it.
+    /// A flat row for each stream, to which it adds its part of the gradient of the mean loss, times the loss scale.
+    gpu::Tensor gradients;
     gpu::Tensor step_state;
     float dropout = 0;
+    float label_smoothing = 0;
 };
 
 class LossProgram {
 public:
-    LossProgram(const Model& model, size_t sequences, size_t length, const Backward& backward = {});
+    LossProgram(const Model& model, Split split, size_t length, const Backward& backward = {});
 
     /// `seed` decides the dropout.
     void begin(Batch batch, std::uint32_t seed = 0);
@@ -23,21 +26,31 @@ public:
     bool advance(gpu::Clock::time_point deadline);
 
     /// In nats, one for each target of the batch, and zero for the unscored.
-    [[nodiscard]] const std::vector<float>& losses() const { return batch_losses_; }
+    [[nodiscard]] const std::vector<float>& losses() const { return losses_; }
     /// NaN if nothing is scored.
     [[nodiscard]] double mean_loss() const;
 
 private:
-    void load_micro_batch();
+    /// Stream s of n takes micro-batches s, s + n, s + 2n and so on.
+    struct Stream {
+        Stream(const Model& model, size_t sequences, size_t length, const Backward& backward);
 
-    Pass pass_;
-    gpu::CrossEntropy loss_;
-    std::unique_ptr<gpu::Executable> program_;
+        Pass pass;
+        gpu::CrossEntropy loss;
+        std::unique_ptr<gpu::Executable> program;
+        size_t first_token = 0;  ///< Of its current micro-batch.
+        bool is_loaded = false;
+    };
 
+    void load(const Stream& stream) const;
+    void advance(Stream& stream, gpu::Clock::time_point deadline);
+
+    gpu::Device& device_;
+    std::vector<Stream> streams_;
     Batch batch_;
     std::uint32_t seed_ = 0;
     size_t scored_ = 0;
-    std::vector<float> batch_losses_;
+    std::vector<float> losses_;
 };
 
 }  // namespace parrotlet

@@ -25,7 +25,7 @@ public:
     [[nodiscard]] size_t vocabulary() const { return model_.vocabulary; }
 
     /// The plan for the tokenizer that was learned. Throws if it cannot fit the device.
-    [[nodiscard]] Plan plan(size_t vocabulary, size_t tokens) const;
+    [[nodiscard]] Plan plan(size_t vocabulary, size_t tokens, double novelty) const;
     /// The likely plan, before there is a tokenizer.
     [[nodiscard]] Plan estimate() const;
 
@@ -41,7 +41,9 @@ private:
 /// Throws unless the duration is a sensible number of steps or of minutes.
 void validate(const Duration& duration);
 
-/// Resolves `automatic`, and throws if the device lacks the precision.
+bool has_precision(const gpu::DeviceInfo& device, Precision precision);
+
+/// Resolves `automatic` to the fastest, and throws if the device lacks the precision.
 Precision precision_on(const gpu::DeviceInfo& device, Precision wanted);
 
 /// Sets the micro-batch, unless it is given, to the largest that suits the device. Returns the bytes that training

@@ -19,6 +19,12 @@ struct Schedule {
 
     [[nodiscard]] bool is_timed() const { return end.seconds > 0; }
 
+    /// For when reading the text has used some of the time. Training is left a quarter of it, whatever that took.
+    void begin_at(Moment now) {
+        if (is_timed()) end.seconds = std::max(end.seconds, now.seconds + (end.seconds - start.seconds) / 4);
+        start = now;
+    }
+
     /// From zero to one. A timed plan stops `closing_seconds` early, to leave time for the last test and save.
     [[nodiscard]] double progress(Moment now, double closing_seconds = 0) const {
         if (now.step <= start.step) return 0;

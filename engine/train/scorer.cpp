@@ -5,20 +5,12 @@
 #include <numeric>
 
 namespace parrotlet {
-namespace {
-
-size_t windows_at_once(const Model& model, size_t targets, size_t length) {
-    const size_t tokens = model.device().info().kind == gpu::DeviceKind::cpu ? 1024 : 4096;
-    return std::clamp<size_t>(tokens / length, 1, gpu::divide_up(targets, length));
-}
-
-}  // namespace
 
 Scorer::Scorer(const Model& model, TokenSpan text)
     : text_(text),
       length_(std::min(model.config().context, text.size() - 1)),
-      sequences_(windows_at_once(model, text.size() - 1, length_)),
-      program_(model, sequences_, length_) {}
+      sequences_(std::min(gpu::divide_up(tokens_in_a_batch, length_), gpu::divide_up(text.size() - 1, length_))),
+      program_(model, split_batch(sequences_, model.config(), model.device().info()), length_) {}
 
 bool Scorer::advance(gpu::Clock::time_point deadline) {
     const size_t targets = text_.size() - 1;

@@ -20,6 +20,8 @@ public:
     [[nodiscard]] Score score(const Tokenizer& tokenizer) const;
 
 private:
+    static constexpr size_t tokens_in_a_batch = 8192;
+
     TokenSpan text_;
     size_t length_;
     size_t sequences_;

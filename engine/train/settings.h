@@ -10,6 +10,12 @@ namespace parrotlet {
 
 enum class Precision : std::uint8_t { automatic, f32, f16, bf16 };
 
+inline std::string name_of(Precision precision) {
+    return std::array{"auto", "f32", "f16", "bf16"}.at(static_cast<size_t>(precision));
+}
+
+enum class OptimizerKind : std::uint8_t { adamw, muon };
+
 /// How long to train: a number of steps, or of minutes.
 struct Duration {
     std::optional<size_t> steps;
@@ -25,7 +31,8 @@ struct TrainOptions {
     std::optional<TokenizerKind> tokenizer;
     std::optional<size_t> vocabulary;
     std::optional<size_t> batch, micro_batch;
-    std::optional<double> learning_rate, weight_decay, dropout;
+    std::optional<OptimizerKind> optimizer;
+    std::optional<double> learning_rate, weight_decay, dropout, label_smoothing, bpe_dropout;
     Precision precision = Precision::automatic;
     std::uint64_t seed = 1;
     size_t save_every = 0;  ///< Steps between checkpoints that are kept for good.
@@ -42,10 +49,14 @@ struct RunSettings {
     TokenizerKind tokenizer = TokenizerKind::bpe;
     TextSize text;           ///< Of the part that is learned from.
     size_t batch = 0;        ///< Sequences in a step.
-    size_t micro_batch = 0;  ///< Sequences that the device takes at once.
+    size_t micro_batch = 0;  ///< As in Split; likewise the next.
+    size_t streams = 1;
+    OptimizerKind optimizer = OptimizerKind::adamw;
     double learning_rate = 0;
     double weight_decay = 0;
     double dropout = 0;
+    double label_smoothing = 0;
+    double bpe_dropout = 0;  ///< At the start. It falls to zero by the end.
     Precision precision = Precision::f32;
     std::uint64_t seed = 0;
     size_t save_every = 0;

@@ -1,4 +1,7 @@
 // Causal attention and its gradient, a block of queries at a time, so that the score matrix is never stored.
+//
+// A block's scores have a row for each key and a lane for each query, so the softmax never sums across a vector.
+// They are in base two, which saves the exponential a multiplication.
 #if defined(PARROTLET_CPU_ATTENTION_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef PARROTLET_CPU_ATTENTION_INL_H
 #undef PARROTLET_CPU_ATTENTION_INL_H
@@ -6,165 +9,258 @@
 #define PARROTLET_CPU_ATTENTION_INL_H
 #endif
 
+#include <numeric>
+
 #include "gpu/cpu/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
 
-constexpr size_t query_block = 8 * tile_rows;
+constexpr size_t longest_query_block = 4 * lanes;
+
+/// Short blocks waste least above the diagonal, and long ones pass over the keys less often.
+inline size_t query_block_for(size_t length) {
+    return length < 16 * lanes ? 2 * lanes : longest_query_block;
+}
 
 inline float score_scale(size_t head_size) {
     return 1 / std::sqrt(static_cast<float>(head_size));
 }
 
-/// One line more than the keys need, so that the rows of a block do not all fall in one set of the cache.
-inline size_t score_stride(size_t keys) {
-    return round_up(keys, 32) + 16;
-}
+/// A block of queries, of which the first is at `position`.
+struct QueryBlock {
+    size_t position;
+    size_t rows;
 
-/// The scores of a block of queries whose first sees `seen` keys. Each strip stops at its own last key.
-inline void multiply_causal(Rows queries, Panels keys, size_t rows, size_t seen, size_t head_size, Rows out,
-                            float scale) {
-    for (size_t row = 0; row < rows; row += tile_rows) {
-        const size_t height = std::min(tile_rows, rows - row);
-        multiply(Left::plain(queries.from(row, 0)), keys,
-                 {.rows = height, .columns = round_up(seen + row + height - 1, lanes), .depth = head_size},
-                 {.out = out.from(row, 0), .scale = scale});
+    [[nodiscard]] size_t keys() const { return position + rows; }
+    [[nodiscard]] size_t columns() const { return round_up(rows, lanes); }
+
+    /// [key, query] = scale · keys · queriesᵀ
+    template <class Words>
+    Rows products(Left keys_left, Rows queries, size_t head_size, float scale, Scratch& memory) const {
+        thread_local Scratch packed;
+        const Rows out{.data = memory.floats(keys() * columns()), .stride = columns()};
+        multiply<Words>(keys_left, pack_transposed<Words>(queries, head_size, rows, packed),
+                        {.rows = keys(), .columns = columns(), .depth = head_size}, {.out = out, .scale = scale});
+        return out;
+    }
+
+    /// out[query] = Σ weights[key, query] · values[key]
+    template <class Words>
+    void mix(Rows weights, Panels values, size_t head_size, Rows out) const {
+        thread_local Scratch packed;
+        multiply<Words>(pack_left_transposed<Words>(weights, rows, keys(), packed), values,
+                        {.rows = rows, .columns = head_size, .depth = keys()}, {.out = out});
+    }
+
+    /// sums[key] += Σ weights[key, query] · queries[query]
+    template <class Words>
+    void add_to_keys(Rows weights, Rows queries, size_t head_size, Rows sums) const {
+        thread_local Scratch left, right;
+        multiply<Words>(pack_left<Words>(weights, keys(), rows, left), pack<Words>(queries, rows, head_size, right),
+                        {.rows = keys(), .columns = head_size, .depth = rows}, {.out = sums, .residual = sums});
+    }
+
+    /// Hides from one vector of queries the keys that follow them. Returns how many keys the last of them sees.
+    [[nodiscard]] HWY_INLINE size_t mask(Rows scores, Whole part) const {
+        const size_t first = position + part.at;
+        const size_t end = std::min(first + lanes, keys());
+        for (size_t key = first + 1; key < end; ++key) {
+            part.store(scores[key],
+                       hn::IfThenElse(hn::FirstN(floats, key - first), splat(lowest_float), part.load(scores[key])));
+        }
+        return end;
+    }
+
+    HWY_INLINE void clear_from(size_t key, Rows scores, Whole part) const {
+        for (; key < keys(); ++key) part.store(scores[key], splat(0));
+    }
+};
+
+/// One head of one sequence, or a part of its queries.
+struct HeadPlace {
+    size_t first_row;
+    size_t head;
+    size_t size;
+    size_t part = 0;  ///< The task takes blocks part, part + parts and so on.
+    size_t parts = 1;
+
+    [[nodiscard]] Rows in(const Tensor& tensor) const { return rows_of(tensor).from(first_row, head * size); }
+    [[nodiscard]] Rows log_sums_in(const Tensor& tensor) const { return rows_of(tensor).from(first_row, head); }
+};
+
+/// For decoding, where there are too few queries to fill a vector.
+inline void attend_one_by_one(const Attention& op, HeadPlace place, Rows k, Rows v, size_t past) {
+    thread_local Scratch memory;
+    float* scores = memory.floats(past + op.length);
+    for (size_t row = 0; row < op.length; ++row) {
+        const size_t keys = past + row + 1;
+        multiply_by_rows(place.in(op.q).from(row, 0), k, {.rows = 1, .columns = keys, .depth = place.size},
+                         {.out = {.data = scores}, .scale = score_scale(place.size)});
+        const Exponentials softmax = exponentiate(scores, scores, keys);
+        *place.log_sums_in(op.log_sums)[row] = softmax.log_sum();
+        multiply<F32Words>({.data = scores, .row_step = 0, .depth_step = 1}, Panels::in_place(v, place.size),
+                           {.rows = 1, .columns = place.size, .depth = keys},
+                           {.out = place.in(op.out).from(row, 0), .scale = 1 / softmax.sum});
     }
 }
 
-/// out = weights · values, where row r of `weights` is zero after its first `seen` + r columns.
-inline void mix_causal(Rows weights, Rows values, size_t rows, size_t seen, size_t head_size, Rows out) {
-    for (size_t row = 0; row < rows; row += tile_rows) {
-        const size_t height = std::min(tile_rows, rows - row);
-        multiply(Left::plain(weights.from(row, 0)), Panels::in_place(values),
-                 {.rows = height, .columns = head_size, .depth = seen + row + height - 1}, {.out = out.from(row, 0)});
-    }
-}
-
-/// sums += weightsᵀ · rows, for the same weights: a strip of keys skips the queries that come before it.
-inline void add_to_keys(Rows weights, Rows queries, size_t rows, size_t seen, size_t head_size, Rows sums) {
-    const size_t keys = seen + rows - 1;
-    for (size_t key = 0; key < keys; key += tile_rows) {
-        const size_t first = key < seen ? 0 : key + 1 - seen;
-        multiply(Left::transposed(weights.from(first, key)), Panels::in_place(queries.from(first, 0)),
-                 {.rows = std::min(tile_rows, keys - key), .columns = head_size, .depth = rows - first},
-                 {.out = sums.from(key, 0), .residual = sums.from(key, 0)});
-    }
-}
-
-/// Zeros the weights after the first `seen`, as far as the row's strip reaches.
-HWY_INLINE void mask_rest(float* weights, size_t seen) {
-    std::fill_n(weights + seen, tile_rows, 0.0F);
-}
-
-inline void attend(const Attention& op, size_t first_row, size_t head) {
-    const size_t size = op.head_size;
-    const size_t kv_column = head / (op.q.columns / op.k.columns) * size;
+template <class Words>
+void attend(const Attention& op, HeadPlace place) {
+    const size_t size = place.size;
+    const HeadPlace kv{.first_row = place.first_row, .head = place.head / (op.q.columns / op.k.columns), .size = size};
     const size_t past = op.past ? static_cast<size_t>(*data_of<std::int32_t>(op.past)) : 0;
-    const size_t keys = past + op.length;
-    const Rows k = rows_of(op.k).from(first_row, kv_column);
-    const Rows v = rows_of(op.v).from(first_row, kv_column);
+    if (op.length < rows_worth_packing) {
+        attend_one_by_one(op, place, kv.in(op.k), kv.in(op.v), past);
+        return;
+    }
+    thread_local Scratch key_memory, value_memory, score_memory;
+    const Left keys = pack_left<Words>(kv.in(op.k), past + op.length, size, key_memory);
+    const Panels values = pack<Words>(kv.in(op.v), past + op.length, size, value_memory);
 
-    const size_t packed_size = Panels::packed_size(size, keys);
-    float* memory = thread_scratch(packed_size + query_block * score_stride(keys));
-    const Rows scores{.data = memory + packed_size, .stride = score_stride(keys)};
-    const bool packs = op.length >= rows_worth_packing;
-    const Panels packed_k = packs ? pack_transposed(k, size, keys, memory) : Panels{};
+    const size_t step = query_block_for(op.length);
+    for (size_t done = place.part * step; done < op.length; done += place.parts * step) {
+        const QueryBlock block{.position = past + done, .rows = std::min(step, op.length - done)};
+        const Rows scores =
+            block.products<Words>(keys, place.in(op.q).from(done, 0), size, score_scale(size) * log2_e, score_memory);
+        std::array<float, longest_query_block> shares, log_sums;
+        for (Whole part{0}; part.at < block.rows; part.at += lanes) {
+            const size_t seen = block.mask(scores, part);
+            Vector largest = splat(lowest_float);
+            for (size_t key = 0; key < seen; ++key) largest = hn::Max(largest, part.load(scores[key]));
+            Vector sum = splat(0);
+            for (size_t key = 0; key < seen; ++key) {
+                const Vector weight = power_of_two(part.load(scores[key]) - largest);
+                part.store(scores[key], weight);
+                sum += weight;
+            }
+            block.clear_from(seen, scores, part);
+            part.store(shares.data(), splat(1) / sum);
+            part.store(log_sums.data(), hn::MulAdd(largest, splat(1 / log2_e), hn::Log(floats, sum)));
+        }
 
-    for (size_t done = 0; done < op.length; done += query_block) {
-        const size_t rows = std::min(query_block, op.length - done);
-        const size_t seen = past + done + 1;
-        const Rows q = rows_of(op.q).from(first_row + done, head * size);
-        const Rows out = rows_of(op.out).from(first_row + done, head * size);
-        const Rows log_sums = rows_of(op.log_sums).from(first_row + done, head);
-        if (packs) {
-            multiply_causal(q, packed_k, rows, seen, size, scores, score_scale(size));
-        } else {
-            multiply_by_rows(q, k, {.rows = rows, .columns = keys, .depth = size},
-                             {.out = scores, .scale = score_scale(size)});
-        }
-        std::array<float, query_block> sums{};
-        for (size_t row = 0; row < rows; ++row) {
-            const Exponentials softmax = exponentiate(scores[row], scores[row], seen + row);
-            mask_rest(scores[row], seen + row);
-            sums[row] = softmax.sum;
-            *log_sums[row] = softmax.log_sum();
-        }
-        mix_causal(scores, v, rows, seen, size, out);
-        for (size_t row = 0; row < rows; ++row) {
-            const Vector share = splat(1 / sums[row]);
-            for_vectors(size, [&](auto part) { part.store(out[row], part.load(out[row]) * share); });
+        const Rows out = place.in(op.out).from(done, 0);
+        const Rows kept_sums = place.log_sums_in(op.log_sums).from(done, 0);
+        block.mix<Words>(scores, values, size, out);
+        for (size_t row = 0; row < block.rows; ++row) {
+            for_vectors(size, [&](auto part) { part.store(out[row], part.load(out[row]) * splat(shares[row])); });
+            *kept_sums[row] = log_sums[row];
         }
     }
 }
 
-inline void run(const Attention& op, ThreadPool& pool) {
-    const size_t heads = op.q.columns / op.head_size;
-    for_shares(pool, op.q.rows / op.length * heads, op.length * op.head_size * 8, [&](size_t first, size_t end) {
-        for (size_t task = first; task < end; ++task) attend(op, task / heads * op.length, task % heads);
-    });
+/// The heads of all sequences. Where there are too few to keep every thread busy, each is cut into parts.
+struct HeadTasks {
+    template <class AttentionOp>
+    HeadTasks(const AttentionOp& op, const Tensor& tensor, size_t threads)
+        : length(op.length), size(op.head_size), heads(tensor.columns / size), wholes(op.q.rows / length * heads) {
+        if (wholes < 8 * threads)
+            parts = std::min(threads / std::gcd(threads, wholes), divide_up(length, longest_query_block));
+    }
+
+    [[nodiscard]] HeadPlace place(size_t whole, size_t part = 0) const {
+        return {.first_row = whole / heads * length, .head = whole % heads, .size = size, .part = part, .parts = parts};
+    }
+
+    /// Calls `body(place, task)`.
+    template <class Body>
+    void share(ThreadPool& pool, const Body& body) const {
+        for_shares(pool, wholes * parts, length * size * 8, [&](size_t first, size_t end) {
+            for (size_t task = first; task < end; ++task) body(place(task / parts, task % parts), task);
+        });
+    }
+
+    size_t length, size, heads, wholes;
+    size_t parts = 1;
+};
+
+template <class Words>
+void run(const Attention& op, ThreadPool& pool, Words /*format*/) {
+    HeadTasks(op, op.q, pool.size()).share(pool, [&](HeadPlace place, size_t /*task*/) { attend<Words>(op, place); });
 }
 
-/// One task has all the query heads of a key head, since they add to the same gradients.
-inline void attend_backward(const AttentionGradient& op, size_t first_row, size_t kv_head) {
-    const size_t size = op.head_size;
+/// Turns a block's scores into its weights, and the gradient of the weights into that of the scores.
+inline void softmax_backward(const AttentionGradient& op, HeadPlace place, QueryBlock block, Rows scores,
+                             Rows gradient) {
+    const float scale = score_scale(place.size);
+    const Rows out = place.in(op.out);
+    const Rows d_out = place.in(op.d_out);
+    const Rows kept_sums = place.log_sums_in(op.log_sums);
+    std::array<float, longest_query_block> log_sums{}, expectations{};
+    for (size_t row = 0; row < block.rows; ++row) {
+        log_sums[row] = *kept_sums[block.position + row] * log2_e;
+        expectations[row] = scale * dot(d_out[block.position + row], out[block.position + row], place.size);
+    }
+    for (Whole part{0}; part.at < block.rows; part.at += lanes) {
+        const size_t seen = block.mask(scores, part);
+        const Vector log_sum = part.load(log_sums.data());
+        const Vector expected = part.load(expectations.data());
+        for (size_t key = 0; key < seen; ++key) {
+            const Vector weight = power_of_two(part.load(scores[key]) - log_sum);
+            part.store(scores[key], weight);
+            part.store(gradient[key], weight * (part.load(gradient[key]) - expected));
+        }
+        block.clear_from(seen, scores, part);
+        block.clear_from(seen, gradient, part);
+    }
+}
+
+/// For all the query heads of a key head. `d_k` has the gradients of the keys and then of the values, without gaps.
+template <class Words>
+void attend_backward(const AttentionGradient& op, HeadPlace kv, Rows d_k) {
+    thread_local Scratch key_memory, value_memory, key_panel_memory, score_memory, gradient_memory;
+    const size_t size = kv.size;
     const size_t group = op.q.columns / op.k.columns;
     const float scale = score_scale(size);
-    const auto of_keys = [&](const Tensor& tensor) { return rows_of(tensor).from(first_row, kv_head * size); };
-    const Rows k = of_keys(op.k);
-    const Rows d_k = of_keys(op.d_k);
-    const Rows d_v = of_keys(op.d_v);
-    for (size_t key = 0; key < op.length; ++key) {
-        std::fill_n(d_k[key], size, 0.0F);
-        std::fill_n(d_v[key], size, 0.0F);
-    }
+    const Left keys = pack_left<Words>(kv.in(op.k), op.length, size, key_memory);
+    const Left values = pack_left<Words>(kv.in(op.v), op.length, size, value_memory);
+    const Panels key_panels = pack<Words>(kv.in(op.k), op.length, size, key_panel_memory);
 
-    const size_t packed_size = Panels::packed_size(size, op.length);
-    const size_t stride = score_stride(op.length);
-    float* memory = thread_scratch(2 * (packed_size + query_block * stride));
-    const Panels packed_k = pack_transposed(k, size, op.length, memory);
-    const Panels packed_v = pack_transposed(of_keys(op.v), size, op.length, memory + packed_size);
-    const Rows weights{.data = memory + 2 * packed_size, .stride = stride};
-    const Rows d_scores = weights.from(query_block, 0);
+    const Rows d_v = d_k.from(op.length, 0);
+    std::fill_n(d_k.data, 2 * op.length * size, 0.0F);
 
-    for (size_t head = kv_head * group; head < (kv_head + 1) * group; ++head) {
-        for (size_t done = 0; done < op.length; done += query_block) {
-            const size_t rows = std::min(query_block, op.length - done);
-            const size_t seen = done + 1;
-            const auto of_queries = [&](const Tensor& tensor) {
-                return rows_of(tensor).from(first_row + done, head * size);
-            };
-            const Rows q = of_queries(op.q);
-            const Rows out = of_queries(op.out);
-            const Rows d_out = of_queries(op.d_out);
-            const Rows log_sums = rows_of(op.log_sums).from(first_row + done, head);
-            multiply_causal(q, packed_k, rows, seen, size, weights, scale);
-            multiply_causal(d_out, packed_v, rows, seen, size, d_scores, scale);
-            for (size_t row = 0; row < rows; ++row) {
-                const Vector log_sum = splat(*log_sums[row]);
-                const Vector expected = splat(scale * dot(d_out[row], out[row], size));
-                float* weight_row = weights[row];
-                float* d_score_row = d_scores[row];
-                for_vectors(round_up(seen + row, lanes), [&](auto part) {
-                    const Vector weight = exponential(part.load(weight_row) - log_sum);
-                    part.store(weight_row, weight);
-                    part.store(d_score_row, weight * (part.load(d_score_row) - expected));
-                });
-                mask_rest(weight_row, seen + row);
-                mask_rest(d_score_row, seen + row);
-            }
-            mix_causal(d_scores, k, rows, seen, size, of_queries(op.d_q));
-            add_to_keys(d_scores, q, rows, seen, size, d_k);
-            add_to_keys(weights, d_out, rows, seen, size, d_v);
+    const size_t step = query_block_for(op.length);
+    for (HeadPlace place{.first_row = kv.first_row, .head = kv.head * group, .size = size};
+         place.head < (kv.head + 1) * group; ++place.head) {
+        for (size_t done = (kv.part + place.head) % kv.parts * step; done < op.length; done += kv.parts * step) {
+            const QueryBlock block{.position = done, .rows = std::min(step, op.length - done)};
+            const Rows q = place.in(op.q).from(done, 0);
+            const Rows d_out = place.in(op.d_out).from(done, 0);
+            const Rows weights = block.products<Words>(keys, q, size, scale * log2_e, score_memory);
+            const Rows d_scores = block.products<Words>(values, d_out, size, scale, gradient_memory);
+            softmax_backward(op, place, block, weights, d_scores);
+            block.mix<Words>(d_scores, key_panels, size, place.in(op.d_q).from(done, 0));
+            block.add_to_keys<Words>(d_scores, q, size, d_k);
+            block.add_to_keys<Words>(weights, d_out, size, d_v);
         }
     }
 }
 
-inline void run(const AttentionGradient& op, ThreadPool& pool) {
-    const size_t kv_heads = op.k.columns / op.head_size;
-    for_shares(pool, op.q.rows / op.length * kv_heads, op.length * op.head_size * 8, [&](size_t first, size_t end) {
-        for (size_t task = first; task < end; ++task) attend_backward(op, task / kv_heads * op.length, task % kv_heads);
+template <class Words>
+void run(const AttentionGradient& op, ThreadPool& pool, Words /*format*/) {
+    const HeadTasks tasks(op, op.k, pool.size());
+    const size_t floats_a_task = 2 * op.length * op.head_size;
+    const auto store = [&](HeadPlace place, Rows sums) {
+        for (const Rows out : {place.in(op.d_k), place.in(op.d_v)}) {
+            add_rest(sums, op.length, op.head_size, {.out = out, .residual = place.part > 0 ? out : Rows{}});
+            sums = sums.from(op.length, 0);
+        }
+    };
+    thread_local Scratch memory;
+    if (tasks.parts == 1) {
+        tasks.share(pool, [&](HeadPlace place, size_t /*task*/) {
+            const Rows sums{.data = memory.floats(floats_a_task), .stride = op.head_size};
+            attend_backward<Words>(op, place, sums);
+            store(place, sums);
+        });
+        return;
+    }
+    const Rows all{.data = memory.floats(tasks.wholes * tasks.parts * floats_a_task), .stride = op.head_size};
+    const auto sums_of = [&](size_t task) { return all.from(task * 2 * op.length, 0); };
+    tasks.share(pool, [&](HeadPlace place, size_t task) { attend_backward<Words>(op, place, sums_of(task)); });
+    pool.run(tasks.wholes, [&](size_t whole) {
+        for (size_t part = 0; part < tasks.parts; ++part)
+            store(tasks.place(whole, part), sums_of(whole * tasks.parts + part));
     });
 }
 

@@ -12,11 +12,12 @@ namespace {
 
 class CpuExecutable final : public Executable {
 public:
-    CpuExecutable(std::vector<Op> ops, cpu::ThreadPool& pool) : ops_(std::move(ops)), pool_(pool) {}
+    CpuExecutable(Program program, cpu::ThreadPool& pool)
+        : ops_(std::move(program.ops())), bf16_(program.precision() == DataType::bf16), pool_(pool) {}
 
     bool run_until(Clock::time_point deadline) override {
         while (next_ < ops_.size()) {
-            cpu::run_op(ops_[next_++], pool_);
+            cpu::run_op(ops_[next_++], pool_, bf16_);
             if (next_ < ops_.size() && Clock::now() >= deadline) return false;
         }
         next_ = 0;
@@ -25,13 +26,14 @@ public:
 
 private:
     std::vector<Op> ops_;
+    bool bf16_;
     cpu::ThreadPool& pool_;
     size_t next_ = 0;
 };
 
 class CpuDevice final : public Device {
 public:
-    explicit CpuDevice(size_t threads) : pool_(threads) {}
+    explicit CpuDevice(size_t threads) : pool_(threads) { info_.threads = threads; }
 
     [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
@@ -39,9 +41,12 @@ public:
         for (Op& op : program.ops()) {
             for (const Tensor* operand : operands_of(op)) expect(operand->type != DataType::f16, "the CPU has no f16");
         }
+        expect(info_.bf16 || program.precision() != DataType::bf16, "this processor has no bf16");
         place_temporaries(*this, program);
-        return std::make_unique<CpuExecutable>(std::move(program.ops()), pool_);
+        return std::make_unique<CpuExecutable>(std::move(program), pool_);
     }
+
+    void side_by_side(size_t streams, const std::function<void(size_t)>& work) override { pool_.run(streams, work); }
 
 private:
     std::shared_ptr<Buffer> allocate_buffer(size_t bytes, Placement /*placement*/) override {
@@ -55,9 +60,12 @@ private:
 }  // namespace
 
 DeviceInfo describe_cpu() {
+    static std::once_flag limited;
+    if (const char* limit = std::getenv("PARROTLET_SIMD")) std::call_once(limited, cpu::limit_instruction_set, limit);
     return {.id = "cpu",
             .name = fmt::format("CPU ({})", cpu::instruction_set()),
             .kind = DeviceKind::cpu,
+            .bf16 = cpu::has_bf16(),
             .memory_bytes = system::memory_bytes()};
 }
 

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "gpu/tensor.h"
+#include "system/machine.h"
 
 namespace parrotlet::gpu::cpu {
 
@@ -17,6 +18,7 @@ class HostBuffer final : public Buffer {
 public:
     explicit HostBuffer(size_t bytes) : memory_(hwy::AllocateAligned<char>(bytes + overread_bytes)) {
         if (!memory_) throw std::bad_alloc();
+        system::prefer_large_pages(memory_.get(), bytes);
         std::memset(memory_.get(), 0, bytes + overread_bytes);
     }
 
@@ -55,7 +57,21 @@ inline Rows rows_of(const Tensor& tensor) {
     return {.data = data_of(tensor), .stride = tensor.stride};
 }
 
-/// Working memory for the calling thread, valid until its next call. It grows to the largest need and stays.
-float* thread_scratch(size_t floats);
+/// A kernel's working memory, which grows to the largest need and stays. Each thread has its own.
+class Scratch {
+public:
+    /// Valid until the next call.
+    float* floats(size_t count) {
+        if (count > capacity_) {
+            memory_ = HostBuffer(count * sizeof(float));
+            capacity_ = count;
+        }
+        return static_cast<float*>(memory_.at(0));
+    }
+
+private:
+    HostBuffer memory_{0};
+    size_t capacity_ = 0;
+};
 
 }  // namespace parrotlet::gpu::cpu

@@ -16,8 +16,26 @@
 namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
 namespace {
 
-void run_any(const Op& op, ThreadPool& pool) {
-    std::visit([&](const auto& kind) { run(kind, pool); }, op);
+void run_any(const Op& op, ThreadPool& pool, bool bf16) {
+    std::visit(
+        [&](const auto& kind) {
+            if constexpr (requires { run(kind, pool); }) {
+                run(kind, pool);
+            } else if (bf16) {
+                run(kind, pool, Bf16Words());
+            } else {
+                run(kind, pool, F32Words());
+            }
+        },
+        op);
+}
+
+bool target_has_bf16() {
+#if HWY_TARGET == HWY_AVX3
+    return __builtin_cpu_supports("avx512bf16");
+#else
+    return false;
+#endif
 }
 
 const char* target_name() {
@@ -32,9 +50,21 @@ namespace parrotlet::gpu::cpu {
 
 HWY_EXPORT(run_any);
 HWY_EXPORT(target_name);
+HWY_EXPORT(target_has_bf16);
 
-void run_op(const Op& op, ThreadPool& pool) {
-    HWY_DYNAMIC_DISPATCH(run_any)(op, pool);
+void run_op(const Op& op, ThreadPool& pool, bool bf16) {
+    HWY_DYNAMIC_DISPATCH(run_any)(op, pool, bf16);
+}
+
+bool has_bf16() {
+    return HWY_DYNAMIC_DISPATCH(target_has_bf16)();
+}
+
+void limit_instruction_set(std::string_view name) {
+    // Better targets have lower bits.
+    if (name == "AVX2") hwy::DisableTargets(HWY_AVX2 - 1);
+    if (name == "SSE4") hwy::DisableTargets(HWY_SSE4 - 1);
+    if (name == "SCALAR") hwy::DisableTargets(HWY_EMU128 - 1);
 }
 
 std::string_view instruction_set() {

@@ -9,7 +9,13 @@
 namespace parrotlet::gpu::cpu {
 
 /// The same op and number of threads give the same bits, whichever thread takes which task.
-void run_op(const Op& op, ThreadPool& pool);
+/// With `bf16`, the operands of its products are rounded to that.
+void run_op(const Op& op, ThreadPool& pool, bool bf16);
+
+bool has_bf16();
+
+/// Holds the kernels to "AVX2", "SSE4" or "SCALAR", so that one machine can test and time what others run.
+void limit_instruction_set(std::string_view name);
 
 /// The instruction set that the kernels use here, such as "AVX2".
 std::string_view instruction_set();

@@ -16,6 +16,7 @@ inline void run(const CrossEntropy& op, ThreadPool& pool) {
     const auto* targets = data_of<std::int32_t>(op.targets);
     const float weight = op.weight ? *data_of(op.weight) * data_of<StepState>(op.state)->loss_scale : 0;
     for_shares(pool, op.logits.rows, classes, [&](size_t first, size_t end) {
+        thread_local Scratch discarded;
         for (size_t row = first; row < end; ++row) {
             float* logits = rows_of(op.logits)[row];
             float& loss = *rows_of(op.losses)[row];
@@ -26,12 +27,13 @@ inline void run(const CrossEntropy& op, ThreadPool& pool) {
                 continue;
             }
             const float wanted = logits[target];
-            const Exponentials softmax = exponentiate(logits, op.weight ? logits : thread_scratch(classes), classes);
+            const Exponentials softmax = exponentiate(logits, op.weight ? logits : discarded.floats(classes), classes);
             loss = softmax.log_sum() - wanted;
             if (!op.weight) continue;
+            const Vector spread = splat(weight * op.smoothing / static_cast<float>(classes));
             const Vector share = splat(weight / softmax.sum);
-            for_vectors(classes, [&](auto part) { part.store(logits, part.load(logits) * share); });
-            logits[target] -= weight;
+            for_vectors(classes, [&](auto part) { part.store(logits, hn::MulSub(part.load(logits), share, spread)); });
+            logits[target] -= weight * (1 - op.smoothing);
         }
     });
 }

@@ -1,5 +1,5 @@
-// Matmul: divides the result between the threads. A narrow product goes to our own kernel, whose fused epilogue and
-// light packing beat oneDNN there, and a wide one to oneDNN (docs/performance.md has the figures).
+// Matmul: divides the result between the threads, and each part into blocks that fit the cache.
+// A wide product in f32 goes to oneDNN, and the rest to our own kernel (docs/performance.md has the figures).
 #if defined(PARROTLET_CPU_MATMUL_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef PARROTLET_CPU_MATMUL_INL_H
 #undef PARROTLET_CPU_MATMUL_INL_H
@@ -21,57 +21,78 @@ struct Region {
     size_t columns;
 };
 
-/// A strip of the left matrix stays in the first-level cache, and a block of the right one in the second.
-constexpr size_t deepest_block = 384;
-constexpr size_t floats_in_a_block = size_t{48} * 1024;
+/// A block of the right matrix stays in the second-level cache, while strips of the left one pass over it.
+constexpr size_t deepest_block = 384;  // In words.
+constexpr size_t words_in_a_block = size_t{6} * 1024 * lanes;
+constexpr size_t strip_rows = 3 * lanes;
 
-/// Gathers each strip of a transposed left matrix first, since its elements lie a whole row apart.
-inline void multiply_transposed(Left left, Panels right, Extent extent, const Epilogue& epilogue) {
-    constexpr size_t strip_step = 8;
-    alignas(64) std::array<float, deepest_block * strip_step> strip;
-    for (size_t row = 0; row < extent.rows; row += tile_rows) {
-        for (size_t d = 0; d < extent.depth; ++d) {
-            std::memcpy(&strip[d * strip_step], left.from(row, d).data, strip_step * sizeof(float));
-        }
-        multiply({.data = strip.data(), .row_step = 1, .depth_step = strip_step}, right,
-                 {.rows = std::min(tile_rows, extent.rows - row), .columns = extent.columns, .depth = extent.depth},
-                 epilogue.from(row, 0));
+/// One operand of a product, addressed by its outer dimension and the depth, whichever way it is stored.
+struct Factor {
+    Rows stored;
+    size_t outer;
+    size_t depth;
+    bool depth_is_down;
+
+    [[nodiscard]] Rows from(size_t first, size_t d) const {
+        return depth_is_down ? stored.from(d, first) : stored.from(first, d);
     }
+
+    /// Whatever part of this block exists.
+    void queue(Lookahead& ahead, size_t first, size_t count, size_t d, size_t deep) const {
+        if (first >= outer || d >= depth) return;
+        count = std::min(count, outer - first);
+        deep = std::min(deep, depth - d);
+        ahead.add(from(first, d), depth_is_down ? deep : count, depth_is_down ? count : deep);
+    }
+};
+
+inline size_t even_parts(size_t whole, size_t largest, size_t unit) {
+    return round_up(divide_up(whole, divide_up(whole, largest)), unit);
 }
 
-inline void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& epilogue) {
-    const Rows a = rows_of(op.a);
-    const Rows b = rows_of(op.b);
-    const Left left = op.transpose_a ? Left::transposed(a) : Left::plain(a);
+template <class Words>
+void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& epilogue) {
+    thread_local Scratch left_memory, right_memory;
     const size_t depth = op.depth();
-    const size_t block_depth = divide_up(depth, divide_up(depth, deepest_block));
-    const size_t blocks = divide_up(region.columns * block_depth, floats_in_a_block);
-    const size_t block_columns = round_up(divide_up(region.columns, blocks), panel_width);
-    float* memory = thread_scratch(Panels::packed_size(block_depth, block_columns));
+    Factor a{.stored = rows_of(op.a), .outer = region.rows, .depth = depth, .depth_is_down = op.transpose_a};
+    Factor b{.stored = rows_of(op.b), .outer = region.columns, .depth = depth, .depth_is_down = !op.transpose_b};
+    a.stored = a.from(region.row, 0);
+    b.stored = b.from(region.column, 0);
 
-    for (size_t done = 0; done < region.columns; done += block_columns) {
-        const size_t column = region.column + done;
-        Epilogue block = epilogue.from(0, done);
-        for (size_t d = 0; d < depth; d += block_depth) {
-            const Extent extent{.rows = region.rows,
-                                .columns = std::min(block_columns, region.columns - done),
-                                .depth = std::min(block_depth, depth - d)};
-            const Panels right = op.transpose_b
-                                     ? pack_transposed(b.from(column, d), extent.depth, extent.columns, memory)
-                                     : pack(b.from(d, column), extent.depth, extent.columns, memory);
-            (op.transpose_a ? multiply_transposed : multiply)(left.from(region.row, d), right, extent, block);
-            block = {.out = block.out, .residual = block.out, .scale = block.scale};  // Later blocks add to the first.
+    const size_t block_depth = even_parts(depth, deepest_block * Words::numbers, Words::numbers * lanes);
+    const size_t block_columns =
+        even_parts(b.outer, words_in_a_block * Words::numbers / block_depth, widest_panel * lanes);
+    const size_t depth_blocks = divide_up(depth, block_depth);
+    const size_t strips = divide_up(a.outer, strip_rows);
+    const auto column_of = [&](size_t block) { return block / depth_blocks * block_columns; };
+    const auto depth_of = [&](size_t block) { return block % depth_blocks * block_depth; };
+
+    for (size_t block = 0; column_of(block) < b.outer; ++block) {
+        const size_t column = column_of(block);
+        const size_t d = depth_of(block);
+        Extent extent{.columns = std::min(block_columns, b.outer - column), .depth = std::min(block_depth, depth - d)};
+        const Panels right =
+            b.depth_is_down ? pack<Words>(b.from(column, d), extent.depth, extent.columns, right_memory)
+                            : pack_transposed<Words>(b.from(column, d), extent.depth, extent.columns, right_memory);
+        Epilogue finish = epilogue.from(0, column);
+        if (d > 0)
+            finish = {.out = finish.out, .residual = finish.out, .scale = finish.scale};  // Adds to the earlier depths.
+
+        for (size_t strip = 0; strip < strips; ++strip) {
+            const size_t row = strip * strip_rows;
+            extent.rows = std::min(strip_rows, a.outer - row);
+            const Left left = a.depth_is_down
+                                  ? pack_left_transposed<Words>(a.from(row, d), extent.rows, extent.depth, left_memory)
+                                  : pack_left<Words>(a.from(row, d), extent.rows, extent.depth, left_memory);
+            // The next strip, and this strip's share of the next block.
+            Lookahead ahead;
+            a.queue(ahead, (strip + 1) % strips * strip_rows, strip_rows, depth_of(block + (strip + 1) / strips),
+                    block_depth);
+            const size_t share = round_up(divide_up(block_depth, strips), b.depth_is_down ? 1 : Lookahead::patch_width);
+            if (strip * share < block_depth)
+                b.queue(ahead, column_of(block + 1), block_columns, depth_of(block + 1) + strip * share, share);
+            multiply<Words>(left, right, extent, finish.from(row, 0), ahead);
         }
-    }
-}
-
-/// Applies whichever of a bias, GELU and a residual the product itself did not.
-inline void finish_region(Rows product, Region region, const Epilogue& rest, bool gelu) {
-    for (size_t row = 0; row < region.rows; ++row) {
-        for_vectors(region.columns, [&](auto part) {
-            const Vector x = plus_optional(part.load(product[row]), part, rest.bias);
-            part.store(rest.out[row], plus_optional(gelu ? x * gelu_gate(x) : x, part, rest.residual[row]));
-        });
     }
 }
 
@@ -88,10 +109,11 @@ inline void multiply_wide(const Matmul& op, Region region, Epilogue epilogue) {
                      .scale = op.scale,
                      .accumulates = accumulates});
     if (accumulates) epilogue.residual = {};
-    if (epilogue.bias != nullptr || epilogue.residual) finish_region(epilogue.out, region, epilogue, false);
+    if (epilogue.bias != nullptr || epilogue.residual) add_rest(epilogue.out, region.rows, region.columns, epilogue);
 }
 
-inline void multiply_region(const Matmul& op, Region region) {
+template <class Words>
+void multiply_region(const Matmul& op, Region region) {
     const bool gelu = op.activation == Activation::gelu;
     const Rows out = rows_of(op.out).from(region.row, region.column);
     const Rows residual = rows_of(op.residual).from(region.row, region.column);
@@ -102,18 +124,22 @@ inline void multiply_region(const Matmul& op, Region region) {
         .scale = op.scale};
     constexpr size_t wide = 256;
     const bool decodes = op.out.rows < rows_worth_packing && op.transpose_b && !op.transpose_a;
-    if (op.depth() >= wide && op.out.columns >= wide && (decodes || op.out.rows >= wide)) {
+    if (op.depth() >= wide && op.out.columns >= wide &&
+        (decodes || (op.out.rows >= wide && Words::numbers == 1 && !getenv("OWN")))) {
         multiply_wide(op, region, epilogue);
     } else if (decodes) {
         multiply_by_rows(rows_of(op.a).from(region.row, 0), rows_of(op.b).from(region.column, 0),
                          {.rows = region.rows, .columns = region.columns, .depth = op.depth()}, epilogue);
     } else {
-        multiply_in_blocks(op, region, epilogue);
+        multiply_in_blocks<Words>(op, region, epilogue);
     }
-    if (gelu) finish_region(epilogue.out, region, {.out = out, .residual = residual}, true);
+    if (gelu) add_rest(epilogue.out, region.rows, region.columns, {.out = out, .residual = residual}, true);
 }
 
-inline void run(const Matmul& op, ThreadPool& pool) {
+template <class Words>
+void run(const Matmul& op, ThreadPool& pool, Words /*format*/) {
+    constexpr size_t tile_rows = 8;
+    constexpr size_t panel_width = 2 * lanes;
     const size_t strips = divide_up(op.out.rows, tile_rows);
     const size_t panels = divide_up(op.out.columns, panel_width);
     constexpr size_t worth_a_thread = 1 << 15;
@@ -140,7 +166,7 @@ inline void run(const Matmul& op, ThreadPool& pool) {
                             .rows = row_at(task / across + 1) - row,
                             .column = column,
                             .columns = column_at(task % across + 1) - column};
-        if (region.rows != 0 && region.columns != 0) multiply_region(op, region);
+        if (region.rows != 0 && region.columns != 0) multiply_region<Words>(op, region);
     });
 }
 

@@ -88,11 +88,12 @@ inline void norm_backward(const NormGradient& op, size_t first, size_t end, floa
 
 inline void run(const NormGradient& op, ThreadPool& pool) {
     // Each block of rows sums its own part of the weight's gradient, so that threads never write the same element.
-    constexpr size_t most_blocks = 32;
-    const size_t blocks = std::min(most_blocks, op.x.rows);
+
+    const size_t blocks = std::min(pool.size(), op.x.rows);
     const size_t width = op.weight.columns;
     const size_t stride = round_up(width, 16);
-    const Rows partial{.data = thread_scratch(blocks * stride), .stride = stride};
+    thread_local Scratch memory;
+    const Rows partial{.data = memory.floats(blocks * stride), .stride = stride};
     for_shares(pool, blocks, op.x.size() / blocks, [&](size_t first, size_t end) {
         for (size_t block = first; block < end; ++block) {
             norm_backward(op, op.x.rows * block / blocks, op.x.rows * (block + 1) / blocks, partial[block]);

@@ -13,6 +13,28 @@
 HWY_BEFORE_NAMESPACE();
 namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
 
+/// Calls `body(part)` for every vector of a long row.
+template <class Body>
+void for_row(ThreadPool& pool, size_t columns, const Body& body) {
+    constexpr size_t block = 1024;
+    for_shares(pool, divide_up(columns, block), block, [&](size_t first, size_t end) {
+        const Body local = body;
+        for_vectors(std::min(end * block, columns), local, first * block);
+    });
+}
+
+inline void run(const MergeRows& op, ThreadPool& pool) {
+    const Rows x = rows_of(op.x);
+    for_row(pool, op.x.columns, [x, rows = op.x.rows](auto part) {
+        Vector sum = part.load(x[0]);
+        for (size_t row = 1; row < rows; ++row) {
+            sum += part.load(x[row]);
+            part.store(x[row], splat(0));
+        }
+        part.store(x[0], sum);
+    });
+}
+
 inline void run(const SumSquares& op, ThreadPool& pool) {
     for_shares(pool, op.sums.columns, SumSquares::block, [&](size_t first, size_t end) {
         for (size_t block = first; block < end; ++block) {
@@ -48,31 +70,66 @@ inline void run(const AdamW& op, ThreadPool& pool) {
         std::fill_n(data_of(op.gradients), op.gradients.columns, 0.0F);
         return;
     }
-    constexpr size_t block = 1024;
-    for_shares(pool, divide_up(op.weights.columns, block), block, [&](size_t first, size_t end) {
-        const float rate = *data_of(op.learning_rate);
-        const Vector step_size = splat(rate / (1 - std::pow(op.beta1, state.updates)));
-        const Vector second_correction = splat(1 / (1 - std::pow(op.beta2, state.updates)));
-        const Vector kept = splat(1 - rate * op.weight_decay);
-        const Vector factor = splat(state.gradient_factor);
-        const Vector beta1 = splat(op.beta1);
-        const Vector beta2 = splat(op.beta2);
-        const Vector epsilon = splat(op.epsilon);
-        float* weights = data_of(op.weights) + first * block;
-        float* gradients = data_of(op.gradients) + first * block;
-        float* first_moments = data_of(op.first_moments) + first * block;
-        float* second_moments = data_of(op.second_moments) + first * block;
-        for_vectors(std::min(end * block, op.weights.columns) - first * block, [&](auto part) {
-            const Vector gradient = part.load(gradients) * factor;
-            const Vector square = gradient * gradient;
-            const Vector mean = hn::MulAdd(part.load(first_moments) - gradient, beta1, gradient);
-            const Vector variance = hn::MulAdd(part.load(second_moments) - square, beta2, square);
-            const Vector direction = mean / (hn::Sqrt(variance * second_correction) + epsilon);
-            part.store(weights, hn::NegMulAdd(direction, step_size, part.load(weights) * kept));
-            part.store(first_moments, mean);
-            part.store(second_moments, variance);
-            part.store(gradients, splat(0));
-        });
+    const float rate = *data_of(op.learning_rate);
+    const Vector step_size = splat(rate / (1 - std::pow(op.beta1, state.updates)));
+    const Vector second_correction = splat(1 / (1 - std::pow(op.beta2, state.updates)));
+    const Vector kept = splat(1 - rate * op.weight_decay);
+    const Vector factor = splat(state.gradient_factor);
+    const Vector beta1 = splat(op.beta1);
+    const Vector beta2 = splat(op.beta2);
+    const Vector epsilon = splat(op.epsilon);
+    float* weights = data_of(op.weights);
+    float* gradients = data_of(op.gradients);
+    float* first_moments = data_of(op.first_moments);
+    float* second_moments = data_of(op.second_moments);
+    for_row(pool, op.weights.columns, [=](auto part) {
+        const Vector gradient = part.load(gradients) * factor;
+        const Vector square = gradient * gradient;
+        const Vector mean = hn::MulAdd(part.load(first_moments) - gradient, beta1, gradient);
+        const Vector variance = hn::MulAdd(part.load(second_moments) - square, beta2, square);
+        const Vector direction = mean / (hn::Sqrt(variance * second_correction) + epsilon);
+        part.store(weights, hn::NegMulAdd(direction, step_size, part.load(weights) * kept));
+        part.store(first_moments, mean);
+        part.store(second_moments, variance);
+        part.store(gradients, splat(0));
+    });
+}
+
+inline void run(const Momentum& op, ThreadPool& pool) {
+    const float factor = data_of<StepState>(op.state)->gradient_factor;
+    const Vector beta = splat(op.beta);
+    float* gradients = data_of(op.gradients);
+    float* moments = data_of(op.moments);
+    float* out = data_of(op.out);
+    for_row(pool, op.out.columns, [=](auto part) {
+        Vector direction = splat(0);
+        if (factor != 0) {
+            const Vector gradient = part.load(gradients) * splat(factor);
+            const Vector mean = hn::MulAdd(part.load(moments) - gradient, beta, gradient);
+            part.store(moments, mean);
+            direction = hn::MulAdd(mean - gradient, beta, gradient);
+        }
+        part.store(out, direction);
+        part.store(gradients, splat(0));
+    });
+}
+
+inline void run(const ScaleToUnit& op, ThreadPool& pool) {
+    const float* sums = data_of(op.sums);
+    const Vector share =
+        splat(1 / (std::sqrt(std::accumulate(sums, sums + op.sums.columns, 0.0F)) + ScaleToUnit::epsilon));
+    for_row(pool, op.x.columns, [share, x = data_of(op.x)](auto part) { part.store(x, part.load(x) * share); });
+}
+
+inline void run(const Descend& op, ThreadPool& pool) {
+    if (data_of<StepState>(op.state)->gradient_factor == 0) return;
+    const float rate = *data_of(op.learning_rate);
+    const Vector step_size = splat(rate * op.scale);
+    const Vector kept = splat(1 - rate * op.weight_decay);
+    const float* direction = data_of(op.direction);
+    float* weights = data_of(op.weights);
+    for_row(pool, op.weights.columns, [=](auto part) {
+        part.store(weights, hn::NegMulAdd(part.load(direction), step_size, part.load(weights) * kept));
     });
 }
 

@@ -9,44 +9,11 @@
 #define PARROTLET_CPU_PRODUCT_INL_H
 #endif
 
-#include <array>
-#include <cstring>
-#include <utility>
-
-#include "gpu/cpu/simd-inl.h"
+#include "gpu/cpu/lookahead.h"
+#include "gpu/cpu/packing-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
-
-constexpr size_t tile_rows = 6;
-constexpr size_t tile_vectors = lanes >= 16 ? 4 : 2;  // AVX-512 has twice the registers.
-constexpr size_t panel_width = tile_vectors * lanes;
-
-/// The left matrix: element (r, d) is at data[r · row_step + d · depth_step].
-struct Left {
-    const float* data;
-    size_t row_step;
-    size_t depth_step;
-
-    static Left plain(Rows rows) { return {.data = rows.data, .row_step = rows.stride, .depth_step = 1}; }
-    static Left transposed(Rows rows) { return {.data = rows.data, .row_step = 1, .depth_step = rows.stride}; }
-    [[nodiscard]] Left from(size_t row, size_t depth) const {
-        return {.data = data + row * row_step + depth * depth_step, .row_step = row_step, .depth_step = depth_step};
-    }
-};
-
-/// The right matrix, in panels of `panel_width` columns: row d of panel p is at data + p · panel_step + d · depth_step.
-struct Panels {
-    const float* data;
-    size_t panel_step;
-    size_t depth_step;
-
-    /// A row-major matrix as it lies, which is fast enough when it is small.
-    static Panels in_place(Rows rows) {
-        return {.data = rows.data, .panel_step = panel_width, .depth_step = rows.stride};
-    }
-    static size_t packed_size(size_t depth, size_t columns) { return depth * round_up(columns, panel_width); }
-};
 
 /// out = scale · product + bias + residual
 struct Epilogue {
@@ -69,101 +36,98 @@ struct Extent {
     size_t depth;
 };
 
-/// Packs a [depth, columns] matrix so that each panel is contiguous.
-inline Panels pack(Rows source, size_t depth, size_t columns, float* memory) {
-    for (size_t d = 0; d < depth; ++d) {
-        for (size_t column = 0; column < columns; column += panel_width) {
-            std::memcpy(memory + column * depth + d * panel_width, source[d] + column, panel_width * sizeof(float));
-        }
+/// The epilogue of a product that is already scaled, with GELU before the residual if asked for.
+HWY_NOINLINE inline void add_rest(Rows product, size_t rows, size_t columns, Epilogue rest, bool gelu = false) {
+    for (size_t row = 0; row < rows; ++row) {
+        for_vectors(columns, [&](auto part) {
+            const Vector x = plus_optional(part.load(product[row]), part, rest.bias);
+            part.store(rest.out[row], plus_optional(gelu ? x * gelu_gate(x) : x, part, rest.residual[row]));
+        });
     }
-    return {.data = memory, .panel_step = depth * panel_width, .depth_step = panel_width};
-}
-
-/// Writes four rows of four floats as four rows of a panel, transposed.
-HWY_INLINE void transpose_square(Rows source, float* out) {
-#if HWY_TARGET == HWY_SCALAR
-    for (size_t index = 0; index < 16; ++index) out[index / 4 * panel_width + index % 4] = source[index % 4][index / 4];
-#else
-    const hn::FixedTag<float, 4> quad;
-    const auto row = [&](size_t index) { return hn::LoadU(quad, source[index]); };
-    const auto even_low = hn::InterleaveLower(quad, row(0), row(2));
-    const auto odd_low = hn::InterleaveLower(quad, row(1), row(3));
-    const auto even_high = hn::InterleaveUpper(quad, row(0), row(2));
-    const auto odd_high = hn::InterleaveUpper(quad, row(1), row(3));
-    hn::StoreU(hn::InterleaveLower(quad, even_low, odd_low), quad, out);
-    hn::StoreU(hn::InterleaveUpper(quad, even_low, odd_low), quad, out + panel_width);
-    hn::StoreU(hn::InterleaveLower(quad, even_high, odd_high), quad, out + 2 * panel_width);
-    hn::StoreU(hn::InterleaveUpper(quad, even_high, odd_high), quad, out + 3 * panel_width);
-#endif
-}
-
-/// Packs the transpose of a [columns, depth] matrix.
-inline Panels pack_transposed(Rows source, size_t depth, size_t columns, float* memory) {
-    const size_t square_columns = panel_width >= 4 ? columns / 4 * 4 : 0;
-    const size_t square_depth = depth / 4 * 4;
-    for (size_t column = 0; column < columns; ++column) {
-        float* out = memory + column / panel_width * panel_width * depth + column % panel_width;
-        const bool in_squares = column < square_columns;
-        if (in_squares && column % 4 == 0) {
-            for (size_t d = 0; d < square_depth; d += 4) {
-                transpose_square({.data = source[column] + d, .stride = source.stride}, out + d * panel_width);
-            }
-        }
-        for (size_t d = in_squares ? square_depth : 0; d < depth; ++d) out[d * panel_width] = source[column][d];
-    }
-    return {.data = memory, .panel_step = depth * panel_width, .depth_step = panel_width};
 }
 
 /// One tile: `height` rows by `width` vectors, of which the last may be partial.
-template <size_t height, size_t width>
-void multiply_tile(Left left, const float* right, size_t right_step, size_t columns, size_t depth,
-                   const Epilogue& epilogue) {
+template <class Words, size_t height, size_t width>
+HWY_NOINLINE void multiply_tile(Left left, const float* right, size_t right_step, size_t columns, size_t words,
+                                const Epilogue& epilogue, Lookahead& ahead) {
     std::array<std::array<Vector, width>, height> sums;
-    for (auto& row : sums) row.fill(splat(0));
-    const float* column = left.data;
-#pragma GCC unroll 2
-    for (size_t d = 0; d < depth; ++d, column += left.depth_step, right += right_step) {
+    for (size_t r = 0; r < height; ++r) {
+        for (size_t v = 0; v < width; ++v) sums[r][v] = splat(0);
+        for (size_t column = 0; column < width * lanes; column += Lookahead::line) {
+            __builtin_prefetch(epilogue.out[r] + column, 1);
+            if (epilogue.residual.data != epilogue.out.data && epilogue.residual)
+                __builtin_prefetch(epilogue.residual[r] + column);
+        }
+    }
+    const auto add_word = [&]() __attribute__((always_inline)) {
         std::array<Vector, width> loaded;
         for (size_t v = 0; v < width; ++v) loaded[v] = hn::LoadU(floats, right + v * lanes);
         for (size_t r = 0; r < height; ++r) {
-            const Vector element = splat(column[r * left.row_step]);
-            for (size_t v = 0; v < width; ++v) sums[r][v] = hn::MulAdd(element, loaded[v], sums[r][v]);
+            const Vector element = splat(left.data[r * left.row_step]);
+            for (size_t v = 0; v < width; ++v) sums[r][v] = Words::multiply_add(element, loaded[v], sums[r][v]);
         }
+        left.data += left.depth_step;
+        right += right_step;
+    };
+    constexpr size_t words_a_fetch = 6;
+    const auto [patch, patch_rows] = ahead.take(words / words_a_fetch);
+    for (size_t row = 0; row < patch_rows; ++row) {
+        for (size_t column = 0; column < Lookahead::patch_width; column += Lookahead::line)
+            __builtin_prefetch(patch[row] + column, 0, 2);
+#pragma GCC unroll 2
+        for (size_t word = 0; word < words_a_fetch; ++word) add_word();
     }
+#pragma GCC unroll 2
+    for (size_t word = patch_rows * words_a_fetch; word < words; ++word) add_word();
 
-    const auto [out, residual, bias, scale] = epilogue;
+    const Epilogue local = epilogue;  // Which no store can reach, so that it stays in registers.
+    const auto finish = [&](const auto& finish_vector) {
+#pragma GCC unroll 8
+        for (size_t r = 0; r < height; ++r) {
 #pragma GCC unroll 4
-    for (size_t v = 0; v < width; ++v) {
-        const auto finish = [&, out = out, residual = residual, bias = bias, scale = scale](auto part) {
-            const Vector offset = plus_optional(splat(0), part, bias);
-#pragma GCC unroll 6
-            for (size_t r = 0; r < height; ++r) {
-                part.store(out[r], plus_optional(hn::MulAdd(sums[r][v], splat(scale), offset), part, residual[r]));
-            }
-        };
-        if (v + 1 < width || columns == width * lanes) {
-            finish(Whole{v * lanes});
-        } else {
-            finish(Tail{.at = v * lanes, .count = columns - v * lanes});
+            for (size_t v = 0; v < width; ++v) finish_vector(r, v, sums[r][v] * splat(local.scale));
         }
+    };
+    if (columns < width * lanes || local.bias != nullptr) {
+        alignas(64) std::array<float, height * width * lanes> tile;
+        finish([&](size_t r, size_t v, Vector sum) { hn::Store(sum, floats, &tile[(r * width + v) * lanes]); });
+        add_rest({.data = tile.data(), .stride = width * lanes}, height, columns, local);
+    } else if (local.residual) {
+        finish([&](size_t r, size_t v, Vector sum) {
+            Whole{v * lanes}.store(local.out[r], sum + Whole{v * lanes}.load(local.residual[r]));
+        });
+    } else {
+        finish([&](size_t r, size_t v, Vector sum) { Whole{v * lanes}.store(local.out[r], sum); });
     }
 }
 
-template <size_t... index>
-constexpr auto list_tiles(std::index_sequence<index...> /*indices*/) {
-    return std::array{&multiply_tile<index / tile_vectors + 1, index % tile_vectors + 1>...};
+/// One panel, from top to bottom, in the tallest tiles that fit the registers.
+template <class Words, size_t width>
+void multiply_panel(Left left, const float* right, size_t right_step, Extent extent, Epilogue epilogue,
+                    Lookahead& ahead) {
+    const auto take_tiles = [&]<size_t height>() {
+        for (; extent.rows >= height; extent.rows -= height) {
+            multiply_tile<Words, height, width>(left, right, right_step, extent.columns,
+                                                divide_up(extent.depth, Words::numbers), epilogue, ahead);
+            left.data += height * left.row_step;
+            epilogue = epilogue.from(height, 0);
+        }
+    };
+    take_tiles.template operator()<width == widest_panel ? 6 : 8>();
+    take_tiles.template operator()<4>();
+    take_tiles.template operator()<2>();
+    take_tiles.template operator()<1>();
 }
 
-inline void multiply(Left left, Panels right, Extent extent, const Epilogue& epilogue) {
-    static constexpr auto tiles = list_tiles(std::make_index_sequence<tile_rows * tile_vectors>());
-    for (size_t row = 0; row < extent.rows; row += tile_rows) {
-        const size_t height = std::min(tile_rows, extent.rows - row);
-        const float* panel = right.data;
-        for (size_t column = 0; column < extent.columns; column += panel_width, panel += right.panel_step) {
-            const size_t columns = std::min(panel_width, extent.columns - column);
-            const auto tile = tiles[(height - 1) * tile_vectors + (columns - 1) / lanes];
-            tile(left.from(row, 0), panel, right.depth_step, columns, extent.depth, epilogue.from(row, column));
-        }
+template <class Words>
+void multiply(Left left, Panels right, Extent extent, const Epilogue& epilogue, Lookahead ahead = {}) {
+    static constexpr auto by_width = []<size_t... index>(std::index_sequence<index...>) {
+        return std::array{&multiply_panel<Words, index + 1>...};
+    }(std::make_index_sequence<widest_panel>());
+    for (size_t column = 0; column < extent.columns; column += right.width, right.data += right.panel_step) {
+        const Extent part{
+            .rows = extent.rows, .columns = std::min(right.width, extent.columns - column), .depth = extent.depth};
+        by_width[(part.columns - 1) / lanes](left, right.data, right.depth_step, part, epilogue.from(0, column), ahead);
     }
 }
 

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "gpu/cpu/host_buffer.h"
 #include "gpu/cpu/thread_pool.h"
@@ -57,8 +58,7 @@ struct Tail {
 
 /// Calls `body(part)` for the Whole parts of a row and then its Tail, so that a kernel is written once for both.
 template <class Body>
-HWY_INLINE void for_vectors(size_t columns, const Body& body) {
-    size_t at = 0;
+HWY_INLINE void for_vectors(size_t columns, const Body& body, size_t at = 0) {
     for (; at + lanes <= columns; at += lanes) body(Whole{at});
     if (at < columns) body(Tail{.at = at, .count = columns - at});
 }
@@ -94,12 +94,26 @@ HWY_INLINE float dot(const float* a, const float* b, size_t count) {
     return sum_of(sum);
 }
 
-HWY_INLINE Vector exponential(Vector x) {
-    return hn::Exp(floats, hn::Min(splat(80), hn::Max(splat(-60), x)));
+constexpr float log2_e = std::numbers::log2e_v<float>;
+constexpr float lowest_float = std::numeric_limits<float>::lowest();
+
+/// 2ˣ for x below 127, to about one part in four million. Below −86 it is zero, which keeps slow denormals out of
+/// whatever follows. It has half the instructions of Highway's Exp.
+HWY_INLINE Vector power_of_two(Vector x) {
+    // Adding this rounds to a whole number, and leaves it in the low bits as the exponent of a float.
+    const Vector rounder = splat(0x1.8p23F + 127);
+    const Vector rounded = x + rounder;
+    const Vector whole_power =
+        hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), rounded)));
+    const Vector fraction = x - (rounded - rounder);
+    Vector power = splat(0.00132186725F);  // A least-squares fit from −½ to ½.
+    for (const float coefficient : {0.00967169794F, 0.0555089295F, 0.24022238F, 0.693146856F, 1.0F})
+        power = hn::MulAdd(power, fraction, splat(coefficient));
+    return hn::IfThenZeroElse(x < splat(-86), power * whole_power);
 }
 
 HWY_INLINE Vector sigmoid(Vector x) {
-    return splat(1) / (splat(1) + exponential(hn::Neg(x)));
+    return splat(1) / (splat(1) + power_of_two(hn::Min(splat(86), x * splat(-log2_e))));
 }
 
 // GELU's tanh form is x · sigmoid(linear · x + cubic · x³).
@@ -118,12 +132,12 @@ struct Exponentials {
 
 /// The heart of a softmax: out = exp(x − the largest x). `out` may be `x`.
 HWY_INLINE Exponentials exponentiate(const float* x, float* out, size_t count) {
-    Vector largest = splat(std::numeric_limits<float>::lowest());
+    Vector largest = splat(lowest_float);
     for_vectors(count, [&](auto part) { largest = hn::Max(largest, part.select(part.load(x), largest)); });
     largest = hn::MaxOfLanes(floats, largest);
     Vector sum = splat(0);
     for_vectors(count, [&](auto part) {
-        const Vector value = part.select(exponential(part.load(x) - largest), splat(0));
+        const Vector value = part.select(power_of_two((part.load(x) - largest) * splat(log2_e)), splat(0));
         part.store(out, value);
         sum += value;
     });

@@ -5,6 +5,12 @@
 
 namespace parrotlet::gpu::cpu {
 
+namespace {
+
+thread_local bool in_a_task = false;
+
+}  // namespace
+
 ThreadPool::ThreadPool(size_t threads) {
     for (size_t helper = 1; helper < threads; ++helper) helpers_.emplace_back([this] { help(); });
 }
@@ -12,6 +18,10 @@ ThreadPool::ThreadPool(size_t threads) {
 ThreadPool::~ThreadPool() {
     unclaimed_ = closing;
     unclaimed_.notify_all();
+}
+
+size_t ThreadPool::size() const {
+    return in_a_task ? 1 : helpers_.size() + 1;
 }
 
 void ThreadPool::share(size_t tasks, const std::function<void(size_t)>& work) {
@@ -29,12 +39,14 @@ void ThreadPool::share(size_t tasks, const std::function<void(size_t)>& work) {
 bool ThreadPool::run_one_task() {
     for (int left = unclaimed_; left > 0;) {
         if (unclaimed_.compare_exchange_weak(left, left - 1)) {
+            in_a_task = true;
             try {
                 (*work_)(static_cast<size_t>(tasks_ - left));
             } catch (...) {
                 const std::scoped_lock lock(failure_mutex_);
                 failure_ = std::current_exception();
             }
+            in_a_task = false;
             --unfinished_;
             return true;
         }

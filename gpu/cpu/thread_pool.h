@@ -1,4 +1,4 @@
-// The threads that share the tasks of one op.
+// The threads that share the tasks of one op, or that each take a stream of ops.
 //
 // Threads claim tasks, and an op ends when its tasks do. An OpenMP barrier instead waits for every thread, so each of
 // a step's hundred ops would stall whenever the window or another program had taken a core.
@@ -20,7 +20,8 @@ public:
     explicit ThreadPool(size_t threads);
     ~ThreadPool();
 
-    [[nodiscard]] size_t size() const { return helpers_.size() + 1; }
+    /// One from within a task, whose own work is not shared again.
+    [[nodiscard]] size_t size() const;
 
     /// Calls `work(task)` for each task below `tasks`, and returns, or throws what one threw, when all are done.
     template <class Work>

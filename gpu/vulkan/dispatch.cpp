@@ -180,9 +180,15 @@ private:
     }
 
     void lower(const CrossEntropy& op) {
-        add(with_teams(
-            {.shader = "cross_entropy", .reads = {op.targets, op.weight, op.state}, .writes = {op.logits, op.losses}},
-            op.logits.rows, op.logits.columns));
+        add(with_teams({.shader = "cross_entropy",
+                        .reads = {op.targets, op.weight, op.state},
+                        .writes = {op.logits, op.losses},
+                        .arguments = {op.smoothing}},
+                       op.logits.rows, op.logits.columns));
+    }
+
+    void lower(const MergeRows& op) {
+        add({.shader = "merge_rows", .writes = {op.x}, .groups = groups_for_quads(1, op.x.columns)});
     }
 
     void lower(const SumSquares& op) {
@@ -205,6 +211,28 @@ private:
                          .reads = {op.state, op.learning_rate},
                          .writes = {op.weights, op.gradients, op.first_moments, op.second_moments, op.rounded_weights},
                          .arguments = {op.beta1, op.beta2, op.epsilon, op.weight_decay}});
+    }
+
+    void lower(const Momentum& op) {
+        add_elementwise({.shader = "momentum",
+                         .reads = {op.state},
+                         .writes = {op.gradients, op.moments, op.out},
+                         .arguments = {op.beta}});
+    }
+
+    void lower(const ScaleToUnit& op) {
+        add_elementwise({.shader = "scale_to_unit",
+                         .reads = {op.sums},
+                         .writes = {op.x},
+                         .options = {group_size},
+                         .arguments = {ScaleToUnit::epsilon}});
+    }
+
+    void lower(const Descend& op) {
+        add_elementwise({.shader = "descend",
+                         .reads = {op.state, op.learning_rate, op.direction},
+                         .writes = {op.weights, op.rounded_weights},
+                         .arguments = {op.scale, op.weight_decay}});
     }
 
     Program& program_;

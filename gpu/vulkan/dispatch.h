@@ -15,11 +15,10 @@ namespace parrotlet::gpu::vulkan {
 /// One push constant.
 struct Word {
     std::uint32_t bits;
-    // NOLINTBEGIN(google-explicit-constructor): a list of arguments mixes these types.
+    // Implicit, since a list of arguments mixes these types.
     Word(float value) : bits(std::bit_cast<std::uint32_t>(value)) {}
     Word(std::uint32_t value) : bits(value) {}
     Word(size_t value) : bits(static_cast<std::uint32_t>(value)) {}
-    // NOLINTEND(google-explicit-constructor)
 };
 
 constexpr size_t most_tensors = 8;

@@ -93,7 +93,7 @@ TEST_F(CommandLine, TrainsListsRenamesAndDeletes) {
 
 TEST_F(CommandLine, EvaluatesAsValidationDoes) {
     scratch.write("test.txt", "The 12 parrots flew home.\r\nThe 5 parrots flew.\r\n");
-    const json trained = train("--val test.txt");
+    const json trained = train("--val test.txt --precision f32");
     const json scored = result("eval birds test.txt --per-token");
     EXPECT_EQ(scored["bits_per_byte"].get<double>(), trained["val_bits_per_byte"].get<double>());
     EXPECT_EQ(scored["logprobs"].size() + 1, scored["ids"].size());
@@ -171,6 +171,11 @@ TEST_F(CommandLine, BenchmarksAShape) {
         "shape.json",
         R"({"model_type": "gpt2", "vocab_size": 50, "n_embd": 16, "n_layer": 1, "n_head": 2, "n_positions": 8})");
     EXPECT_GT(result("bench train --config shape.json --batch 2 --seconds 0")["tokens_per_second"].get<double>(), 0);
+    double profiled_speeds = 0;
+    for (const json& row : rows("bench train --config shape.json --batch 2 --seconds 0 --profile"))
+        profiled_speeds += row.value("gflops_per_second", 0.0);
+    EXPECT_GT(profiled_speeds, 0);
+    EXPECT_GT(result("bench tokenizer text.txt --vocab 300")["tokens"].get<int>(), 1500);
     EXPECT_GT(
         result("bench generate --config shape.json --type f32 --seconds 0")["prompt_tokens_per_second"].get<double>(),
         0);

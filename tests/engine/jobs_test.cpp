@@ -4,6 +4,7 @@
 #include "engine/jobs/engine.h"
 #include "engine/store/library.h"
 #include "engine/text/stories.h"
+#include "engine/train/recipe.h"
 #include "tests/support/scratch.h"
 
 namespace parrotlet::test {
@@ -57,14 +58,23 @@ private:
     Engine engine_;
 };
 
+void remove_restraints(TrainOptions& options) {
+    options.weight_decay = options.dropout = options.label_smoothing = options.bpe_dropout = 0;
+}
+
 class Jobs : public testing::Test {
 protected:
     static request::Train training(const std::string& name, size_t steps, const std::string& device = "cpu") {
         const Documents stories = write_stories(12);
         return {.name = name,
                 .text = {.pasted = std::accumulate(stories.begin(), stories.end(), std::string())},
-                .options =
-                    {.duration = {.steps = steps}, .layers = 1, .width = 32, .context = 16, .batch = 4, .dropout = 0.1},
+                .options = {.duration = {.steps = steps},
+                            .layers = 1,
+                            .width = 32,
+                            .context = 16,
+                            .batch = 4,
+                            .dropout = 0.1,
+                            .bpe_dropout = 0.1},
                 .device = {.id = device}};
     }
 
@@ -135,6 +145,7 @@ TEST_F(Jobs, TheBestCheckpointOutlivesWorseOnes) {
     request::Train request = training("overfit", 1500);
     request.text.pasted.resize(1200);
     request.options.save_every = 1000;
+    remove_restraints(request.options);
     const parrotlet::Run run = train(request);
     const std::vector<Checkpoint> checkpoints = Library(scratch / "home").checkpoints(run.id);
     ASSERT_EQ(checkpoints.size(), 3);
@@ -148,6 +159,24 @@ TEST_F(Jobs, TheBestCheckpointOutlivesWorseOnes) {
     EXPECT_EQ(step_of("overfit@1000"), 1000);
     EXPECT_EQ(step_of("overfit@last"), 1500);
     EXPECT_THAT([&] { step_of("overfit@7"); }, fails_with("no checkpoint", "1000"));
+}
+
+TEST_F(Jobs, ATimedRunThatOnlyMemorisesWindsDown) {
+    request::Train request = training("short", 0);
+    request.options.duration = {.minutes = 1000};
+    request.options.width = 96;
+    request.options.batch = 8;
+    request.options.learning_rate = 0.01;
+    remove_restraints(request.options);
+    const parrotlet::Run run = train(request);
+    EXPECT_EQ(run.status, RunStatus::finished);
+    EXPECT_TRUE(run.ended_early());
+    EXPECT_LT(run.settings.passes_after(run.now.step), 0.9 * recipe::most_passes);
+    EXPECT_LT(load("short").metrics.back().learning_rate, 0.0005);
+
+    const parrotlet::Run longer = train(request::Resume{.run = "short", .more = {.steps = 200}});
+    EXPECT_EQ(load("short").metrics.at(run.now.step + 50).learning_rate, 0.01);
+    EXPECT_EQ(longer.best_bits_per_byte, run.best_bits_per_byte);
 }
 
 TEST_F(Jobs, ChatAnswersFromTheLiveWeightsWhileTrainingGoesOn) {

@@ -3,6 +3,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <numeric>
+
+#include "engine/train/recipe.h"
+#include "engine/train/split.h"
 #include "tests/support/scratch.h"
 
 namespace parrotlet::test {
@@ -27,6 +31,29 @@ RC_GTEST_PROP(Planner, FindsAPlanForAnyTextAndTime, ()) {
 TEST(Planner, ChoosesALargerModelForMoreTime) {
     EXPECT_GT(plan_for({.duration = {.minutes = 60}}, 1e8).settings.parameters,
               4 * plan_for({.duration = {.minutes = 1}}, 1e8).settings.parameters);
+}
+
+TEST(Planner, RestrainsOnlyAModelThatCouldMemorise) {
+    const auto smoothing = [](size_t tokens, double novelty) {
+        return Planner({.duration = {.steps = 2000}}, 3 * tokens, {.memory_bytes = 8'000'000'000}, 0)
+            .plan(1024, tokens, novelty)
+            .settings.label_smoothing;
+    };
+    Tokens ever_new(5000);
+    std::iota(ever_new.begin(), ever_new.end(), 0);
+    EXPECT_GT(smoothing(100'000, recipe::novelty_of(ever_new)), 0.03);
+    EXPECT_EQ(smoothing(100'000, recipe::novelty_of(Tokens(5000, 7))), 0);
+    EXPECT_EQ(smoothing(100'000'000, 1), 0);
+}
+
+RC_GTEST_PROP(Split, GivesEveryStreamWorkAndNoThreadTwo, ()) {
+    const size_t sequences = *rc::gen::inRange<size_t>(1, 200);
+    const size_t threads = *rc::gen::inRange<size_t>(1, 65);
+    const size_t largest = *rc::gen::inRange<size_t>(0, 20);
+    const Split split = split_batch(sequences, plan_for({}).settings.model, {.threads = threads}, largest);
+    RC_ASSERT(split.streams >= 1U && split.streams <= threads);
+    RC_ASSERT((split.streams - 1) * split.micro_batch < sequences);
+    RC_ASSERT(largest == 0U || split.micro_batch <= largest);
 }
 
 TEST(Planner, APlanInStepsIgnoresTheSpeed) {

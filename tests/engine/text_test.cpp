@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/formats/hf_tokenizer.h"
+#include "engine/text/splitter.h"
 #include "engine/text/stories.h"
 #include "engine/text/utf8.h"
 #include "engine/text/vocabulary_learning.h"
@@ -88,6 +89,30 @@ std::vector<std::string> pieces_of(const Tokenizer& tokenizer, std::string_view 
 RC_GTEST_PROP(Tokenizer, DecodesAnyTextUnchanged, (const std::string& bytes)) {
     const std::string text = repair_utf8(bytes) + " the 🦜 नमस्ते\r\n";
     RC_ASSERT(joined(pieces_of(story_tokenizer(), text)) == text);
+}
+
+RC_GTEST_PROP(Splitter, ACutAtABoundaryChangesNoPiece, ()) {
+    const auto parts =
+        rc::gen::element<std::string>("\n", "\n", "\r", " ", "\t", "\u2028", "\u3000", "\v", "a", "猫", "!", "'s", "7");
+    const std::string text = joined(*rc::gen::container<Documents>(parts));
+    const size_t cut = piece_boundary_after(text, *rc::gen::inRange<size_t>(0, text.size() + 1));
+    std::vector<std::string_view> whole, in_two;
+    for_each_piece(text, [&](std::string_view piece) { whole.push_back(piece); });
+    for (const std::string_view half : {std::string_view(text).substr(0, cut), std::string_view(text).substr(cut)}) {
+        for_each_piece(half, [&](std::string_view piece) { in_two.push_back(piece); });
+    }
+    RC_ASSERT(std::ranges::equal(whole, in_two));
+}
+
+TEST(Tokenizer, GivesTheSameTokensOnSeveralThreads) {
+    Documents stories = write_stories(1500);
+    stories.insert(stories.begin() + 700, joined(stories).substr(0, 100'000));
+    Tokens expected;
+    for (const std::string& story : stories) {
+        if (!expected.empty()) expected.push_back(Tokenizer::end_of_text);
+        std::ranges::copy(story_tokenizer().encode(story), std::back_inserter(expected));
+    }
+    EXPECT_TRUE(story_tokenizer().encode_documents(stories) == expected);
 }
 
 TEST(Tokenizer, MergesTheCommonestPairFirst) {

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "engine/text/stories.h"
 #include "engine/train/schedule.h"
 #include "engine/train/scorer.h"
 #include "engine/train/trainer.h"
@@ -30,18 +31,21 @@ struct Gradient {
 
 class Differentiator {
 public:
-    Differentiator(const Model& model, size_t micro_batch, float dropout = 0)
-        : optimizer_(model, 0),
-          program_(model, micro_batch, model.config().context,
+    Differentiator(const Model& model, Split split, float dropout = 0)
+        : optimizer_(model, OptimizerKind::adamw, 0, split.streams),
+          program_(model, split, model.config().context,
                    {.gradients = optimizer_.gradients, .step_state = optimizer_.state, .dropout = dropout}) {}
 
     Gradient of(const Batch& batch) {
         optimizer_.gradients.write(std::vector<float>(optimizer_.gradients.size()));
         program_.begin(batch, 7);
-        program_.advance(never);
-        Gradient gradient{.loss = program_.mean_loss(), .values = optimizer_.gradients.read()};
+        while (!program_.advance(gpu::Clock::now())) {
+        }
+        Gradient gradient{.loss = program_.mean_loss(), .values = std::vector<float>(optimizer_.gradients.columns)};
+        const std::vector<float> rows = optimizer_.gradients.read();
         const float loss_scale = optimizer_.state.read<gpu::StepState>().front().loss_scale;
-        for (float& value : gradient.values) value /= loss_scale;
+        for (size_t index = 0; index < rows.size(); ++index)
+            gradient.values[index % gradient.values.size()] += rows[index] / loss_scale;
         return gradient;
     }
 
@@ -58,7 +62,7 @@ void expect_slopes_to_match(const ModelConfig& config, float dropout) {
     Model model = random_model(device_for(Target::cpu), config, gpu::DataType::f32);
     const std::vector<float> weights = random_weights(model.layout());
     const Batch batch = ragged_batch(2, config.context);
-    Differentiator differentiator(model, 2, dropout);
+    Differentiator differentiator(model, {.micro_batch = 2}, dropout);
     const Gradient gradient = differentiator.of(batch);
     Random random(3, Purpose::weights);
     for (const Parameter& parameter : model.layout().parameters) {
@@ -98,8 +102,9 @@ TEST_P(Training, FourSmallBatchesGiveTheGradientOfOneLargeOnTheCpu) {
         const ModelConfig config = small_config(architecture);
         const Batch batch = ragged_batch(7, config.context);
         const Model reference = random_model(device_for(Target::cpu), config, gpu::DataType::f32);
-        const Gradient expected = Differentiator(reference, 7).of(batch);
-        const Gradient actual = Differentiator(random_model(device(), config, precision()), 2).of(batch);
+        const Gradient expected = Differentiator(reference, {.micro_batch = 7}).of(batch);
+        const Gradient actual =
+            Differentiator(random_model(device(), config, precision()), {.micro_batch = 2, .streams = 3}).of(batch);
         EXPECT_NEAR(actual.loss, expected.loss, tolerance());
         for (const Parameter& parameter : reference.layout().parameters) {
             EXPECT_TRUE(all_close(part(actual.values, parameter), part(expected.values, parameter), 3 * tolerance()))
@@ -121,6 +126,25 @@ TEST_P(Training, LearnsASequenceByHeart) {
     }
     EXPECT_GT(losses.front(), 3);
     EXPECT_LT(losses.back(), 0.2);
+}
+
+TEST(BpeDropout, SpellsTheSameTextInSmallerPieces) {
+    const Documents stories = write_stories(50);
+    const Tokenizer tokenizer = learn_tokenizer(stories, TokenizerKind::bpe, 600);
+    const Tokens text = tokenizer.encode_documents(stories);
+    const Batch batch = ShuffledWindows(text, 40, 1).batch(0, 5);
+    const auto undone = [&](double rate) {
+        return with_merges_undone(batch, 40, tokenizer, rate, Random(1, Purpose::bpe_dropout));
+    };
+    const auto last_sequence = [&](const Batch& of) {
+        std::string bytes;
+        for (const Token token : TokenSpan(of.inputs).last(40)) bytes += tokenizer.bytes_of(token);
+        return bytes + tokenizer.bytes_of(of.targets.back());
+    };
+    EXPECT_EQ(undone(0).targets, batch.targets);
+    EXPECT_THAT(undone(1).inputs, testing::Each(testing::Lt(Tokenizer::base_size)));
+    EXPECT_THAT(last_sequence(batch), testing::StartsWith(last_sequence(undone(0.3))));
+    EXPECT_LT(last_sequence(undone(0.3)).size(), last_sequence(batch).size());
 }
 
 TEST_P(Training, SkipsABatchWithNothingToScore) {
@@ -186,6 +210,14 @@ TEST(Schedule, WarmsUpAndThenFallsToZero) {
     EXPECT_GT(factor(1000), factor(1200));
     EXPECT_THAT(factor(1499), testing::AllOf(testing::Gt(0), testing::Lt(0.01)));
     EXPECT_EQ(schedule.progress({.step = 1499, .seconds = 1e9}), 0.999);
+}
+
+TEST(Schedule, SlowReadingStillLeavesTimeToTrain) {
+    for (const auto& [reading, end] : {std::pair(10, 60), {100, 115}}) {
+        Schedule schedule{.end = {.seconds = 60}};
+        schedule.begin_at({.seconds = static_cast<double>(reading)});
+        EXPECT_EQ(schedule.end.seconds, end);
+    }
 }
 
 TEST(Schedule, ATimedPlanLeavesTimeToClose) {

@@ -32,8 +32,8 @@ Matrix attention(const Shape& shape, const Matrix& q, const Matrix& k, const Mat
 }
 
 TEST_P(Ops, AttentionWithGroupedHeads) {
-    for (const Shape& shape :
-         std::vector<Shape>{{1, 1, 1, 1, 2}, {3, 37, 6, 2, 10}, {2, 131, 4, 4, 32}, {1, 70, 2, 1, 72}}) {
+    for (const Shape& shape : std::vector<Shape>{
+             {1, 1, 1, 1, 2}, {3, 37, 6, 2, 10}, {2, 131, 4, 4, 32}, {1, 70, 2, 1, 72}, {1, 301, 2, 2, 6}}) {
         const Matrix q = random(shape.rows(), shape.heads * shape.head_size, 2);
         const Matrix k = random(shape.rows(), shape.kv_heads * shape.head_size, 2);
         const Matrix v = random(k.rows, k.columns);
@@ -86,8 +86,8 @@ TEST_P(Ops, AttentionSurvivesScoresPastTheRangeOfF16) {
 }
 
 TEST_P(Ops, AttentionGradient) {
-    for (const Shape& shape :
-         std::vector<Shape>{{1, 2, 1, 1, 2}, {2, 19, 4, 2, 6}, {1, 101, 2, 1, 4}, {1, 34, 1, 1, 36}}) {
+    for (const Shape& shape : std::vector<Shape>{
+             {1, 2, 1, 1, 2}, {2, 19, 4, 2, 6}, {1, 101, 2, 1, 4}, {1, 34, 1, 1, 36}, {1, 259, 1, 1, 2}}) {
         const Matrix q = random(shape.rows(), shape.heads * shape.head_size, 2);
         const Matrix k = random(shape.rows(), shape.kv_heads * shape.head_size, 2);
         const Matrix v = random(k.rows, k.columns);

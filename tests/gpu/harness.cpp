@@ -63,7 +63,7 @@ gpu::Tensor Ops::integers(const std::vector<std::int32_t>& values) {
 }
 
 void Ops::run(const gpu::Op& op) {
-    gpu::Program program;
+    gpu::Program program(precision());
     program.record(op);
     device().compile(program)->run();
 }

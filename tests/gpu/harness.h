@@ -29,8 +29,8 @@ protected:
     Matrix random(size_t rows, size_t columns, double range = 1);
 
     /// A view in the middle of a larger tensor of NaN, so that any stray read or write shows.
-    gpu::Tensor upload(const Matrix& matrix, gpu::DataType type = precision());
-    gpu::Tensor blank(size_t rows, size_t columns, gpu::DataType type = precision());
+    gpu::Tensor upload(const Matrix& matrix, gpu::DataType type = stored_as(precision()));
+    gpu::Tensor blank(size_t rows, size_t columns, gpu::DataType type = stored_as(precision()));
     /// An f32 tensor without gaps.
     static gpu::Tensor dense(const Matrix& matrix);
     static gpu::Tensor integers(const std::vector<std::int32_t>& values);

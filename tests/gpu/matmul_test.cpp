@@ -28,9 +28,16 @@ struct Size {
 };
 
 TEST_P(Ops, MatmulInEveryTranspose) {
-    // One element; decoding, narrow and wide; ragged tiles; whole tiles; a split depth; oneDNN's share.
-    for (const auto [rows, columns, depth] : std::vector<Size>{
-             {1, 1, 1}, {3, 37, 19}, {1, 300, 260}, {67, 131, 45}, {64, 128, 32}, {13, 20, 1100}, {257, 259, 261}}) {
+    // One element; decoding, narrow and wide; ragged tiles; whole tiles; a split depth; oneDNN's share;
+    // several blocks each way.
+    for (const auto [rows, columns, depth] : std::vector<Size>{{1, 1, 1},
+                                                               {3, 37, 19},
+                                                               {1, 300, 260},
+                                                               {67, 131, 45},
+                                                               {64, 128, 32},
+                                                               {13, 20, 1100},
+                                                               {257, 259, 261},
+                                                               {50, 700, 801}}) {
         const Matrix a = random(rows, depth);
         const Matrix b = random(depth, columns);
         const Matrix expected = product(a, b);

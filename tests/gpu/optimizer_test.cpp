@@ -48,6 +48,72 @@ TEST_P(Ops, LossScaleHalvesOnOverflowAndGrowsAfterCleanSteps) {
     EXPECT_EQ(grown.gradient_factor, 1.0F / 16) << "the gradient was made with the old scale";
 }
 
+TEST_P(Ops, MergeRowsLeavesTheSumInTheFirst) {
+    const Matrix x = random(3, 9001);
+    const gpu::MergeRows op{upload(x, gpu::DataType::f32)};
+    run(op);
+    EXPECT_TRUE(holds(
+        op.x, tabulate(3, x.columns, [&](size_t r, size_t c) { return r == 0 ? x(0, c) + x(1, c) + x(2, c) : 0; }), 0));
+}
+
+TEST_P(Ops, MomentumLooksAheadOrSkips) {
+    constexpr auto f32 = gpu::DataType::f32;
+    const Matrix gradients = random(1, 9001);
+    const Matrix before = random(1, gradients.columns);
+    const Matrix zeros{.rows = 1, .columns = gradients.columns};
+    const auto mixed_with = [&](const Matrix& m) {
+        return tabulate(1, m.columns, [&](size_t, size_t c) { return 0.75 * m(0, c) + 0.25 * gradients(0, c) / 2; });
+    };
+    const gpu::Momentum op{.state = state_on(device(), {.gradient_factor = 0.5F}),
+                           .gradients = upload(gradients, f32),
+                           .moments = upload(before, f32),
+                           .out = blank(1, gradients.columns, f32),
+                           .beta = 0.75F};
+    run(op);
+    EXPECT_TRUE(holds(op.out, mixed_with(mixed_with(before)), 1e-6));
+    EXPECT_TRUE(holds(op.gradients, zeros, 0));
+
+    op.state.write(std::vector{StepState{.gradient_factor = 0}});
+    op.gradients.write(std::vector<float>(gradients.columns, NAN));
+    run(op);
+    EXPECT_TRUE(holds(op.moments, mixed_with(before), 1e-6));
+    EXPECT_TRUE(holds(op.out, zeros, 0));
+    EXPECT_TRUE(holds(op.gradients, zeros, 0));
+}
+
+TEST_P(Ops, ScaleToUnitLeavesZerosAlone) {
+    const Matrix x = random(1, 9001);
+    const gpu::ScaleToUnit op{.sums = dense(tabulate(1, 400, [](size_t, size_t) { return 4; })),
+                              .x = upload(x, gpu::DataType::f32)};
+    run(op);
+    EXPECT_TRUE(holds(op.x, tabulate(1, x.columns, [&](size_t, size_t c) { return x(0, c) / 40; }), 1e-6));
+    const Matrix zero{.rows = 1, .columns = 1};
+    const gpu::ScaleToUnit of_zero{.sums = dense(zero), .x = dense(zero)};
+    run(of_zero);
+    EXPECT_TRUE(holds(of_zero.x, zero, 0));
+}
+
+TEST_P(Ops, DescendStepsOrSkips) {
+    const Matrix weights = random(1, 9001);
+    const Matrix direction = random(1, weights.columns);
+    const Matrix expected = tabulate(1, weights.columns, [&](size_t, size_t c) {
+        return weights(0, c) - 0.1 * (3 * direction(0, c) + 0.2 * weights(0, c));
+    });
+    const gpu::Descend op{
+        .state = state_on(device(), {.gradient_factor = 1}),
+        .learning_rate = dense({.rows = 1, .columns = 1, .values = {0.1}}),
+        .direction = upload(direction, gpu::DataType::f32),
+        .weights = upload(weights, gpu::DataType::f32),
+        .rounded_weights = precision() == gpu::DataType::f16 ? blank(1, weights.columns) : gpu::Tensor{},
+        .scale = 3,
+        .weight_decay = 0.2F};
+    run(op);
+    op.state.write(std::vector{StepState{.gradient_factor = 0}});
+    run(op);
+    EXPECT_TRUE(holds(op.weights, expected, 1e-6));
+    EXPECT_TRUE(!op.rounded_weights || holds(op.rounded_weights, expected));
+}
+
 TEST_P(Ops, AdamWStepsOrSkips) {
     constexpr size_t count = 9001;
     constexpr auto f32 = gpu::DataType::f32;
@@ -61,7 +127,7 @@ TEST_P(Ops, AdamWStepsOrSkips) {
                         .gradients = upload(gradients, f32),
                         .first_moments = upload(first, f32),
                         .second_moments = upload(second, f32),
-                        .rounded_weights = precision() == f32 ? gpu::Tensor{} : blank(1, count),
+                        .rounded_weights = precision() == gpu::DataType::f16 ? blank(1, count) : gpu::Tensor{},
                         .beta1 = 0.9F,
                         .beta2 = 0.95F,
                         .epsilon = 0.01F,

@@ -100,7 +100,7 @@ TEST_P(Ops, AProgramRunsInSlicesAndAgain) {
     const auto executable = device().compile(p);
     int slices = 1;
     while (!executable->run_until(Clock::now())) ++slices;
-    EXPECT_EQ(slices, GetParam() == Target::cpu ? 5 : 1);
+    EXPECT_EQ(slices, device().info().kind == gpu::DeviceKind::cpu ? 5 : 1);
     executable->run();
     EXPECT_EQ(count.read().front(), 10);
 }

@@ -195,12 +195,16 @@ TEST_P(Ops, CrossEntropyAndItsGradient) {
         std::vector<std::int32_t> targets(rows);
         for (size_t row = 0; row < rows; ++row)
             targets[row] = row == 1 ? -1 : static_cast<std::int32_t>((classes - 1 + 7 * row) % classes);
-        const auto losses_of = [&](const Matrix& m) {
+        const auto losses_of = [&](const Matrix& m, double smoothing = 0) {
             return tabulate(m.rows, 1, [&](size_t row, size_t) {
                 if (targets[row] < 0) return 0.0;
                 double sum = 0;
-                for (size_t c = 0; c < m.columns; ++c) sum += std::exp(m(row, c) - m(row, targets[row]));
-                return std::log(sum);
+                double mean = 0;
+                for (size_t c = 0; c < m.columns; ++c) {
+                    sum += std::exp(m(row, c) - m(row, targets[row]));
+                    mean += (m(row, c) - m(row, targets[row])) / static_cast<double>(m.columns);
+                }
+                return std::log(sum) - smoothing * mean;
             });
         };
         gpu::CrossEntropy op{.targets = integers(targets),
@@ -210,12 +214,14 @@ TEST_P(Ops, CrossEntropyAndItsGradient) {
         EXPECT_TRUE(holds(op.losses, losses_of(logits)));
         EXPECT_TRUE(holds(op.logits, logits, 0));
 
+        op.smoothing = rows == 3 ? 0.25F : 0;
         op.weight = dense({.rows = 1, .columns = 1, .values = {0.125}});
         op.state = device().allocate(1, gpu::StepState::columns);
         op.state.write(std::vector{gpu::StepState{.loss_scale = 32}});
         run(op);
-        EXPECT_TRUE(holds(op.logits,
-                          finite_differences(logits, tabulate(rows, 1, [](size_t, size_t) { return 4; }), losses_of)));
+        EXPECT_TRUE(holds(op.logits, finite_differences(logits, tabulate(rows, 1, [](size_t, size_t) { return 4; }),
+                                                        [&](const Matrix& m) { return losses_of(m, op.smoothing); })));
+        EXPECT_TRUE(holds(op.losses, losses_of(logits)));
     }
 }
 

@@ -1,11 +1,14 @@
 // Shows the interop checks what the command line does not: a model's logits, gradients and weights after some steps.
 //
-//   model_probe CONFIG.json DEVICE PRECISION OUT.safetensors
+//   model_probe CONFIG.json DEVICE PRECISION OPTIMIZER OUT.safetensors
+#include <fmt/core.h>
+
 #include <iostream>
 
 #include "engine/formats/hf_config.h"
 #include "engine/formats/safetensors.h"
 #include "engine/jobs/devices.h"
+#include "engine/store/settings_json.h"
 #include "engine/train/trainer.h"
 #include "tests/engine/small_models.h"
 
@@ -16,6 +19,7 @@ constexpr size_t steps = 10;
 constexpr size_t sequences = 4;
 constexpr double learning_rate = 3e-3;
 constexpr double weight_decay = 0.5;
+constexpr double label_smoothing = 0.1;
 
 class Report {
 public:
@@ -39,18 +43,25 @@ private:
     std::vector<NamedTensor> tensors_;
 };
 
-void probe(const ModelConfig& config, gpu::Device& device, gpu::DataType precision, const std::filesystem::path& out) {
+void probe(const ModelConfig& config, gpu::Device& device, gpu::DataType precision, OptimizerKind optimizer,
+           const std::filesystem::path& out) {
     const Model model = random_model(device, config, precision);
     const size_t window = config.context + 1;
     const Tokens text = random_tokens(steps * sequences * window, config.vocabulary);
     Report report;
-    report.add("settings", {2}, {learning_rate, weight_decay});
+    report.add("settings", {3}, {learning_rate, weight_decay, label_smoothing});
     report.add("tokens", {steps, sequences, window}, {text.begin(), text.end()});
     report.add_parameters("before.", model.layout(), model.master());
     report.add("logits", {config.context, config.vocabulary},
                all_logits(model, {text.begin(), text.begin() + static_cast<std::ptrdiff_t>(config.context)}));
 
-    Trainer trainer(model, {.model = config, .batch = sequences, .micro_batch = 3, .weight_decay = weight_decay});
+    Trainer trainer(model, {.model = config,
+                            .batch = sequences,
+                            .micro_batch = 3,
+                            .streams = 2,
+                            .optimizer = optimizer,
+                            .weight_decay = weight_decay,
+                            .label_smoothing = label_smoothing});
     std::vector<float> losses;
     for (size_t step = 0; step < steps; ++step) {
         Batch batch;
@@ -59,7 +70,9 @@ void probe(const ModelConfig& config, gpu::Device& device, gpu::DataType precisi
         trainer.begin_step(batch, step);
         trainer.advance(gpu::Clock::time_point::max());
         if (step == 0) {
-            report.add_parameters("gradient.", model.layout(), trainer.optimizer().gradients);
+            for (const size_t stream : {0, 1})
+                report.add_parameters(fmt::format("gradient{}.", stream), model.layout(),
+                                      trainer.optimizer().gradients.slice_rows(stream, 1));
             report.add("loss_scale", {1}, {trainer.optimizer().state.read<gpu::StepState>().front().loss_scale});
         }
         losses.push_back(static_cast<float>(trainer.finish_step(learning_rate).loss));
@@ -78,7 +91,7 @@ int main(int count, char** arguments) {
         const std::vector<std::string> words(arguments + 1, arguments + count);
         Devices devices;
         test::probe(read_hf_config(words.at(0)), devices.for_training({.id = words.at(1)}),
-                    words.at(2) == "f16" ? gpu::DataType::f16 : gpu::DataType::f32, words.at(3));
+                    data_type_of(nlohmann::json(words.at(2))), nlohmann::json(words.at(3)), words.at(4));
     } catch (const std::exception& error) {
         std::cerr << "error: " << error.what() << '\n';
         return 1;

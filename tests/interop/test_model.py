@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 import torch
-from peers import ROOT, in_their_layout, relative_error, their_model
+from peers import ROOT, cli, in_their_layout, relative_error, their_model
 from safetensors.torch import load_file
+from torch.nn.functional import cross_entropy
 
 LLAMA_SHAPE = {
     "vocab_size": 101,
@@ -22,19 +23,22 @@ CONFIGS = {
     "llama": {**LLAMA_SHAPE, "num_key_value_heads": 3, "rms_norm_eps": 0.01, "tie_word_embeddings": False},
     "gpt2": {"vocab_size": 101, "n_embd": 48, "n_layer": 2, "n_head": 4, "n_positions": 37},
 }
-TOLERANCE = {"f32": 2e-5, "f16": 1e-2}
+TOLERANCE = {"f32": 2e-5, "f16": 1e-2, "bf16": 6e-2}
+TARGETS = [("cpu", "f32"), ("cpu", "bf16"), ("vulkan", "f32"), ("vulkan", "f16")]
 
 
 class Probe:
-    def __init__(self, folder, architecture, device, precision):
+    def __init__(self, folder, architecture, device, precision, optimizer="adamw"):
+        if precision == "bf16" and "bf16" not in cli(folder, "devices")[0]["features"]:
+            pytest.skip("this processor has no bf16")
         self.config = {"model_type": architecture, **CONFIGS[architecture]}
         self.tolerance = TOLERANCE[precision]
         (folder / "config.json").write_text(json.dumps(self.config))
-        subprocess.run(
-            [ROOT / "build/tests/model_probe", "config.json", device, precision, "out"], cwd=folder, check=True
-        )
+        command = [ROOT / "build/tests/model_probe", "config.json", device, precision, optimizer, "out"]
+        subprocess.run(command, cwd=folder, check=True)
         self.ours = load_file(folder / "out")
         self.batches = self.ours["tokens"].long()
+        self.rate, self.decay, self.smoothing = self.ours["settings"].tolist()
 
     def group(self, prefix):
         return {name.removeprefix(prefix): tensor for name, tensor in self.ours.items() if name.startswith(prefix)}
@@ -42,18 +46,37 @@ class Probe:
     def model(self):
         return their_model(self.config, self.group("before."))
 
+    def backward(self, model, batch):
+        """Returns the loss without its smoothing, as Parrotlet reports it."""
+        logits, targets = model(batch[:, :-1]).logits.flatten(0, 1), batch[:, 1:].flatten()
+        cross_entropy(logits, targets, label_smoothing=self.smoothing).backward()
+        return cross_entropy(logits, targets).item()
 
-@pytest.fixture(
-    scope="module",
-    params=[(name, *target) for name in CONFIGS for target in [("cpu", "f32"), ("vulkan", "f32"), ("vulkan", "f16")]],
-    ids="-".join,
-)
+    def adamw(self, parameters, betas):
+        groups = [{"params": [each], "weight_decay": self.decay if each.dim() == 2 else 0} for each in parameters]
+        return torch.optim.AdamW(groups, lr=self.rate, betas=betas)
+
+    def check_steps(self, model, step):
+        losses = []
+        for batch in self.batches:
+            losses.append(self.backward(model, batch))
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            step()
+            model.zero_grad()
+        assert relative_error(self.ours["losses"], torch.tensor(losses)) < self.tolerance / 10
+
+        before = in_their_layout(model, self.group("before."))
+        for name, after in in_their_layout(model, self.group("after.")).items():
+            ours, theirs = after - before[name], model.get_parameter(name).detach() - before[name]
+            if name.endswith("c_attn.bias"):
+                # A key's bias has no effect, so its gradient is rounding noise, which Adam scales up.
+                ours, theirs = ours.view(3, -1)[::2], theirs.view(3, -1)[::2]
+            assert relative_error(ours, theirs) < min(10 * self.tolerance, 0.15), name
+
+
+@pytest.fixture(scope="module", params=[(name, *target) for name in CONFIGS for target in TARGETS], ids="-".join)
 def probe(request, tmp_path_factory):
     return Probe(tmp_path_factory.mktemp("probe"), *request.param)
-
-
-def loss_of(model, batch):
-    return torch.nn.functional.cross_entropy(model(batch[:, :-1]).logits.flatten(0, 1), batch[:, 1:].flatten())
 
 
 def test_logits(probe):
@@ -63,32 +86,47 @@ def test_logits(probe):
 
 def test_gradients(probe):
     model = probe.model()
-    loss_of(model, probe.batches[0]).backward()
-    for name, gradient in in_their_layout(model, probe.group("gradient.")).items():
-        assert relative_error(gradient / probe.ours["loss_scale"], model.get_parameter(name).grad) < probe.tolerance, (
-            name
-        )
+    probe.backward(model, probe.batches[0])
+    first, second = (in_their_layout(model, probe.group(f"gradient{stream}.")) for stream in (0, 1))
+    for name, parameter in model.named_parameters():
+        gradient = (first[name] + second[name]) / probe.ours["loss_scale"]
+        assert relative_error(gradient, parameter.grad) < probe.tolerance, name
 
 
 def test_ten_adamw_steps(probe):
     model = probe.model()
-    rate, decay = probe.ours["settings"].tolist()
-    groups = [{"params": [each], "weight_decay": decay if each.dim() == 2 else 0} for each in model.parameters()]
-    optimizer = torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.99))
-    losses = []
-    for batch in probe.batches:
-        loss = loss_of(model, batch)
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        losses.append(loss.item())
-    assert relative_error(probe.ours["losses"], torch.tensor(losses)) < probe.tolerance / 10
+    probe.check_steps(model, probe.adamw(model.parameters(), (0.9, 0.99)).step)
 
-    before = in_their_layout(model, probe.group("before."))
-    for name, after in in_their_layout(model, probe.group("after.")).items():
-        ours, theirs = after - before[name], model.get_parameter(name).detach() - before[name]
-        if name.endswith("c_attn.bias"):
-            # A key's bias has no effect, so its gradient is rounding noise, which Adam scales up.
-            ours, theirs = ours.view(3, -1)[::2], theirs.view(3, -1)[::2]
-        assert relative_error(ours, theirs) < 10 * probe.tolerance, name
+
+def orthogonalised(matrix):
+    """By a singular value decomposition, where Parrotlet iterates with matmuls."""
+    left, values, right = torch.linalg.svd(matrix.double() / matrix.norm(), full_matrices=False)
+    large = values > 0.04
+    for a, b, c in [(6.9863, -18.9663, 13.5171), (2.6924, -1.9701, 0.4383), (1.9623, -1.3311, 0.3736)]:
+        values = a * values + b * values**3 + c * values**5
+    assert (values[large] - 1).abs().max() < 0.025
+    return (left * values @ right).float()
+
+
+@pytest.mark.parametrize("target", TARGETS, ids="-".join)
+def test_ten_muon_steps(tmp_path, target):
+    probe = Probe(tmp_path, "qwen3", *target, "muon")
+    model = probe.model()
+    adamw = probe.adamw([each for name, each in model.named_parameters() if "_proj" not in name], (0.8, 0.95))
+    matrices = []
+    for layer in model.model.layers:
+        attention, mlp = layer.self_attn, layer.mlp
+        matrices += [[each.weight] for each in (attention.q_proj, attention.k_proj, attention.v_proj, attention.o_proj)]
+        matrices += [[mlp.gate_proj.weight, mlp.up_proj.weight], [mlp.down_proj.weight]]
+    moments = [torch.zeros_like(torch.cat(parts)) for parts in matrices]
+
+    @torch.no_grad()
+    def step():
+        adamw.step()
+        for parts, moment in zip(matrices, moments, strict=True):
+            gradient = torch.cat([part.grad for part in parts])
+            update = orthogonalised(moment.lerp_(gradient, 0.15).lerp(gradient, 0.15)) * len(gradient) ** 0.5 / 8
+            for part, own in zip(parts, update.chunk(len(parts)), strict=True):
+                part -= probe.rate * (own + probe.decay * part)
+
+    probe.check_steps(model, step)

@@ -20,7 +20,7 @@ auto* const open_devices = static_cast<OpenDevices*>(testing::AddGlobalTestEnvir
 
 std::unique_ptr<gpu::Device> open(Target target) {
     // An odd number, so that work never divides evenly.
-    if (target == Target::cpu) return gpu::open_cpu(3);
+    if (target == Target::cpu || target == Target::cpu_bf16) return gpu::open_cpu(3);
     if (gpu::list_vulkan_devices().empty())
         throw std::runtime_error("the tests need a Vulkan driver, such as Mesa's lavapipe");
     return gpu::open_vulkan(0, {.allow_f16 = target == Target::vulkan_f16,
@@ -30,8 +30,7 @@ std::unique_ptr<gpu::Device> open(Target target) {
 }  // namespace
 
 std::string name_of(Target target) {
-    if (target == Target::cpu) return "cpu";
-    return target == Target::vulkan_f32 ? "vulkan_f32" : "vulkan_f16";
+    return std::array{"cpu", "cpu_bf16", "vulkan_f32", "vulkan_f16"}.at(static_cast<size_t>(target));
 }
 
 gpu::Device& device_for(Target target) {

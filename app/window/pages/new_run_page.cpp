@@ -140,12 +140,15 @@ void NewRunPage::propose_plan() {
 void NewRunPage::show_plan(const event::PlanProposed& proposal) {
     const Plan& plan = proposal.plan;
     const double passes = plan.settings.passes_after(plan.expected_steps);
-    QStringList lines{tr("%1 parameters").arg(compact(plan.settings.parameters)),
-                      tr("About %1 passes over the text")
-                          .arg(decimal(passes, passes < 0.1  ? 3
-                                               : passes < 10 ? 1
-                                                             : 0)),
-                      tr("%1 of memory on %2").arg(data_size(plan.memory_bytes), to_qt(proposal.device_name))};
+    const ModelConfig& model = plan.settings.model;
+    QStringList lines{
+        tr("%1 parameters: %2 deep, %3 wide")
+            .arg(compact(plan.settings.parameters), whole_number(model.layers), whole_number(model.width)),
+        tr("About %1 passes over the text")
+            .arg(decimal(passes, passes < 0.1  ? 3
+                                 : passes < 10 ? 1
+                                               : 0)),
+        tr("%1 of memory on %2").arg(data_size(plan.memory_bytes), to_qt(proposal.device_name))};
     if (plan.end.seconds > 0 && plan.expected_steps == plan.end.step) {
         lines << tr("It will end early, as more passes would only memorise this text.");
     }

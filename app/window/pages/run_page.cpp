@@ -84,7 +84,7 @@ QAction* RunPage::make_action(const char* name, const QString& text, const QKeyS
 /// A button for each action that can be taken now.
 QLayout* RunPage::make_buttons() {
     QBoxLayout* buttons = row({});
-    for (QAction* action : training_actions()) {
+    for (const QAction* action : training_actions()) {
         QPushButton* shown = action == resume_ ? primary_button("", action->text()) : button("", action->text());
         connect(shown, &QPushButton::clicked, action, &QAction::trigger);
         connect(action, &QAction::enabledChanged, shown, &QWidget::setVisible);

@@ -52,19 +52,20 @@ void AdvancedOptions::add_number(const Field& field, Target& target, const Plann
     editor->setValidator(
         new QRegularExpressionValidator(QRegularExpression(is_real ? "[-0-9.,eE]*" : "[0-9]{0,18}"), editor));
     editor->setPlaceholderText(tr("auto"));
-    connect(editor, &QLineEdit::textChanged, this, [this, &target, unset = target, label = field.label](QString text) {
-        bool is_number = true;
-        if (text.isEmpty()) {
-            target = unset;
-        } else if constexpr (is_real) {
-            target = text.replace(',', '.').toDouble(&is_number);
-        } else {
-            target = text.toULongLong(&is_number);
-        }
-        unreadable_.removeAll(label);
-        if (!is_number) unreadable_ << label;
-        Q_EMIT changed();
-    });
+    connect(editor, &QLineEdit::textChanged, this,
+            [this, &target, unset = target, label = field.label](const QString& text) {
+                bool is_number = true;
+                if (text.isEmpty()) {
+                    target = unset;
+                } else if constexpr (is_real) {
+                    target = QString(text).replace(',', '.').toDouble(&is_number);
+                } else {
+                    target = text.toULongLong(&is_number);
+                }
+                unreadable_.removeAll(label);
+                if (!is_number) unreadable_ << label;
+                Q_EMIT changed();
+            });
     if (planned) planned_.emplace_back(editor, planned);
     add_row(field, editor);
 }
@@ -96,7 +97,6 @@ void AdvancedOptions::add_file(const Field& field, std::filesystem::path& target
     add_row(field, editor);
 }
 
-// NOLINTBEGIN(modernize-use-designated-initializers): a table reads better without them
 void AdvancedOptions::add_model_options() {
     TrainOptions& options = chosen_.options;
     add_heading(tr("MODEL"));
@@ -138,6 +138,10 @@ void AdvancedOptions::add_learning_options() {
                options.duration.steps, [](const Plan& plan) { return plan.expected_steps; });
     add_number({"batch", tr("Batch"), tr("How many stretches of text each update learns from.")}, options.batch,
                [](const Plan& plan) { return plan.settings.batch; });
+    add_choice({"optimizer", tr("Optimiser"),
+                tr("The rule for the updates. Muon does more work in each, and learns more from it.")},
+               options.optimizer,
+               {{tr("auto"), std::nullopt}, {"Muon", OptimizerKind::muon}, {"AdamW", OptimizerKind::adamw}});
     add_number({"learning_rate", tr("Learning rate"),
                 tr("How far an update moves the model, at most. Too high, and the loss jumps about.")},
                options.learning_rate, [](const Plan& plan) { return plan.settings.learning_rate; });
@@ -147,6 +151,13 @@ void AdvancedOptions::add_learning_options() {
     add_number({"dropout", tr("Dropout"),
                 tr("The share of each layer's output to hide at random, which works against memorising.")},
                options.dropout, [](const Plan& plan) { return plan.settings.dropout; });
+    add_number(
+        {"label_smoothing", tr("Label smoothing"),
+         tr("The share of belief kept for tokens that the text never had there, which works against memorising.")},
+        options.label_smoothing, [](const Plan& plan) { return plan.settings.label_smoothing; });
+    add_number({"bpe_dropout", tr("BPE dropout"),
+                tr("The share of tokens to spell in smaller pieces early in the run, which works against memorising.")},
+               options.bpe_dropout, [](const Plan& plan) { return plan.settings.bpe_dropout; });
     add_number({"seed", tr("Seed"), tr("Decides the first weights and the order of the text.")}, options.seed,
                [](const Plan& plan) { return plan.settings.seed; });
     add_file({"validation_file", tr("Validation file"),
@@ -157,9 +168,13 @@ void AdvancedOptions::add_learning_options() {
 void AdvancedOptions::add_other_options() {
     TrainOptions& options = chosen_.options;
     add_heading(tr("DEVICE AND DISK"));
-    add_choice(
-        {"precision", tr("Precision"), tr("The size of the numbers. On a GPU, f16 is faster and learns as well.")},
-        options.precision, {{tr("auto"), Precision::automatic}, {"f32", Precision::f32}, {"f16", Precision::f16}});
+    add_choice({"precision", tr("Precision"),
+                tr("The size of the numbers. Where the device has f16 or bf16, it is faster and learns as well.")},
+               options.precision,
+               {{tr("auto"), Precision::automatic},
+                {"f32", Precision::f32},
+                {"f16", Precision::f16},
+                {"bf16", Precision::bf16}});
     add_number({"micro_batch", tr("Micro-batch"),
                 tr("How much of a batch the device takes at once. Less needs less memory, and learns the same.")},
                options.micro_batch, [](const Plan& plan) { return plan.settings.micro_batch; });
@@ -169,6 +184,5 @@ void AdvancedOptions::add_other_options() {
                 tr("Keep a checkpoint after each so many steps. The best and the last are always kept.")},
                options.save_every);
 }
-// NOLINTEND(modernize-use-designated-initializers)
 
 }  // namespace parrotlet::window

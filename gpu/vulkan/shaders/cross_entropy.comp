@@ -1,10 +1,12 @@
-// loss = log(sum(exp(logits))) - logits[target]. With a weight, logits = weight * loss scale * (softmax - one-hot).
-// One team a row.
+// loss = log(sum(exp(logits))) - logits[target]. With a weight, logits = weight * loss scale * (softmax - aim),
+// where the aim is the target's one-hot row, smoothed. One team a row.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "tensors.glsl"
 #include "step_state.glsl"
 #include "team.glsl"
+
+layout(push_constant) uniform Arguments { float smoothing; };
 
 INTEGERS(0, targets)
 INPUT(1, weight)
@@ -33,6 +35,7 @@ void main() {
     float weight = element_weight(0, 0) * element_state(0, LOSS_SCALE);
     TEAM_COLUMNS(column, 0, columns_logits()) {
         vec4 one_hot = vec4(equal(column + uvec4(0, 1, 2, 3), uvec4(target)));
-        store_logits(row, column, target < 0 ? vec4(0.0) : weight * (exp(logits_at(row, column) - log_sum) - one_hot));
+        vec4 aim = mix(one_hot, vec4(1.0 / float(columns_logits())), smoothing);
+        store_logits(row, column, target < 0 ? vec4(0.0) : weight * (exp(logits_at(row, column) - log_sum) - aim));
     }
 }

@@ -1,0 +1,25 @@
+#include "engine/train/split.h"
+
+#include <algorithm>
+
+#include "engine/model/parameters.h"
+
+namespace parrotlet {
+
+Split split_batch(size_t sequences, const ModelConfig& model, const gpu::DeviceInfo& device, size_t largest) {
+    constexpr size_t most_gradients = 64 << 20;  // Each stream has its own.
+    const bool in_streams = 2 * sequences > device.threads && Layout(model).size * device.threads <= most_gradients;
+    const size_t streams = in_streams ? std::min(device.threads, sequences) : 1;
+    if (largest == 0) {
+        // A GPU needs many tokens to be busy. A thread needs enough to repay its pass over the weights.
+        const size_t tokens = device.kind == gpu::DeviceKind::cpu
+                                  ? std::clamp<size_t>(2 * model.width, 256, 512) * device.threads / streams
+                                  : 16384;
+        largest = std::max<size_t>(tokens / model.context, 1);
+    }
+    const size_t share = gpu::divide_up(sequences, streams);
+    const size_t micro_batch = gpu::divide_up(share, gpu::divide_up(share, largest));
+    return {.micro_batch = micro_batch, .streams = std::min(streams, gpu::divide_up(sequences, micro_batch))};
+}
+
+}  // namespace parrotlet
