@@ -129,7 +129,7 @@ void add_benchmark(Command& command, request::Benchmark& benchmark) {
 class Parser {
 public:
     Parser() {
-        app_.require_subcommand(1)->fallthrough()->set_version_flag("--version", "Parrotlet " PARROTLET_VERSION);
+        app_.require_subcommand(0, 1)->fallthrough()->set_version_flag("--version", "Parrotlet " PARROTLET_VERSION);
         add_global_options();
         add_library_commands();
         add_model_commands();
@@ -264,6 +264,8 @@ int parse_and_execute(int count, char** arguments) {
     Parser parser;
     try {
         parser.app().parse(count, arguments);
+        // Checked only now, so that a mistyped command is named first.
+        if (parser.app().get_subcommands().empty()) throw CLI::RequiredError("A command");
     } catch (const CLI::Success& help_or_version) {
         return parser.app().exit(help_or_version);
     } catch (const CLI::ParseError& error) {

@@ -74,12 +74,22 @@ void Engine::interrupt(JobId job, Interruption interruption) {
 void Engine::serve(const std::filesystem::path& home) {
     Workspace workspace(home);
     while (Entry* entry = wait_for_turn()) {
+        const auto start = gpu::Clock::now();
         std::optional<event::Ended> ended = entry->take_turn(workspace, listener_);
+        excuse_others(*entry, seconds_since(start));
         if (!ended) continue;
         entry->job.reset();  // So that its locks are free by the time anyone hears.
         listener_(entry->id, std::move(*ended));
         const std::scoped_lock lock(mutex_);
         entries_.remove_if([&](const Entry& each) { return &each == entry; });
+    }
+}
+
+/// So that chatting does not use up a timed run.
+void Engine::excuse_others(const Entry& entry, double seconds) {
+    const std::scoped_lock lock(mutex_);
+    for (const Entry& other : entries_) {
+        if (&other != &entry && other.context) other.context->seconds_lost += seconds;
     }
 }
 

@@ -36,6 +36,7 @@ private:
     struct Entry;
 
     void serve(const std::filesystem::path& home);
+    void excuse_others(const Entry& entry, double seconds);
     Entry* wait_for_turn();
 
     Listener listener_;

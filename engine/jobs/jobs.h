@@ -11,8 +11,14 @@ struct JobContext {
     Workspace& workspace;
     std::function<void(Event)> emit;
     const std::atomic<Interruption>& interruption;
-    std::stop_token stop;  ///< Set by any interruption, for workers to watch.
+    std::stop_token stop;     ///< Set by any interruption, for workers to watch.
+    double seconds_lost = 0;  ///< To other jobs, or while the process was stopped.
     gpu::Clock::time_point started = gpu::Clock::now();
+
+    /// That the job has had.
+    [[nodiscard]] double seconds() const {
+        return std::chrono::duration<double>(gpu::Clock::now() - started).count() - seconds_lost;
+    }
 };
 
 inline gpu::Clock::time_point end_of_turn() {

@@ -14,7 +14,11 @@ Job write_reply(JobContext& job, const OpenModel& open, const std::string& promp
                 Reply& reply) {
     job.emit(event::ModelOpened{open.step});
     Decoder decoder(open.model);
-    Generation generation(decoder, open.tokenizer, open.tokenizer.encode(repair_utf8(prompt)), sampling);
+    // Without a prompt it starts a document, or a line if it has seen too few documents start.
+    constexpr size_t enough_documents = 50;
+    const bool starts_a_line = prompt.empty() && open.documents_learned < enough_documents;
+    Generation generation(decoder, open.tokenizer, open.tokenizer.encode(starts_a_line ? "\n" : repair_utf8(prompt)),
+                          sampling);
     while (!generation.finished() && !job.stop.stop_requested()) {
         std::string text;
         const auto deadline = gpu::Clock::now() + std::chrono::milliseconds(15);  // About once a frame.

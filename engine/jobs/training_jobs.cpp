@@ -62,6 +62,7 @@ Plan tokenize_and_plan(const SplitText& text, const Planner& planner, const RunF
     if (validation.size() == 1) validation.insert(validation.begin(), Tokenizer::end_of_text);
 
     Plan plan = planner.plan(tokenizer.size(), training.size(), recipe::novelty_of(training));
+    plan.settings.text.documents = text.training.size();
     plan.settings.sample_prompt = opening_words(text.training.front());
     folder.write_text(tokenizer, training, validation);
     return plan;
@@ -112,6 +113,7 @@ Job perform(JobContext& job, const request::Train& request) {
     library.check_new_name(request.name);
     gpu::Device& device = job.workspace.devices().for_training(request.device);
 
+    library.remove_unfinished_folders();
     NewRunFolder new_folder(library.runs_folder());
     const RunFolder folder(new_folder.path());
     const auto lock = folder.lock(request.name);

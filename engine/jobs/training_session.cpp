@@ -30,7 +30,8 @@ TrainingSession::TrainingSession(JobContext& job, gpu::Device& device, Run run)
           OpenModel{.run = run_.id,
                     .step = run_.now.step,
                     .model = Model(device, run_.settings.model, data_type_of(run_.settings.precision)),
-                    .tokenizer = text_.tokenizer})),
+                    .tokenizer = text_.tokenizer,
+                    .documents_learned = run_.settings.text.documents})),
       trainer_(live_->model, run_.settings),
       windows_(text_.training.values<Token>(), run_.settings.model.context, run_.settings.seed),
       scorer_(live_->model, text_.validation.values<Token>()),
@@ -111,7 +112,7 @@ Batch TrainingSession::next_batch() {
 
 /// An interruption drops the step. Its gradient is in no checkpoint, so the resumed run makes it again.
 Job TrainingSession::take_step() {
-    const auto start = gpu::Clock::now();
+    const double start = job_.seconds();
     const size_t step = run_.now.step;
     trainer_.begin_step(next_batch(), step);
     while (!trainer_.advance(end_of_turn())) {
@@ -127,7 +128,8 @@ Job TrainingSession::take_step() {
     }
 
     live_->step = ++run_.now.step;
-    stepping_seconds_ += seconds_since(start);
+    excuse_standstill();
+    stepping_seconds_ += std::max(job_.seconds() - start, 0.0);
     update_clock();
     latest_ = {
         .at = run_.now, .loss = result.loss, .learning_rate = learning_rate, .gradient_norm = result.gradient_norm};
@@ -135,12 +137,12 @@ Job TrainingSession::take_step() {
 }
 
 Job TrainingSession::validate() {
-    const auto start = gpu::Clock::now();
+    const double start = job_.seconds();
     do {
         if (job_.interruption == Interruption::pause) co_return;
         co_yield next_turn;
     } while (!scorer_.advance(end_of_turn()));
-    validation_seconds_ = seconds_since(start);
+    validation_seconds_ = job_.seconds() - start;
     validated_step_ = run_.now.step;
 
     const Score score = scorer_.score(text_.tokenizer);
@@ -151,7 +153,7 @@ Job TrainingSession::validate() {
 }
 
 Job TrainingSession::write_sample() {
-    const auto start = gpu::Clock::now();
+    const double start = job_.seconds();
     sampled_progress_ = run_.progress;
     if (skipped_in_a_row_ > 0) co_return;  // The model's predictions may not be finite either.
     const std::string& prompt = run_.settings.sample_prompt;
@@ -164,7 +166,7 @@ Job TrainingSession::write_sample() {
         co_yield next_turn;
     }
     unreported_.samples.push_back({.step = run_.now.step, .text = generation.reply().text});
-    sample_seconds_ = seconds_since(start);
+    sample_seconds_ = job_.seconds() - start;
     all_sample_seconds_ += sample_seconds_;
 }
 
@@ -233,21 +235,36 @@ bool TrainingSession::save_is_due() const {
     return is_best || (every != 0 && run_.now.step % every == 0) || run_.now.seconds - saved_at_.seconds >= interval;
 }
 
-double TrainingSession::closing_seconds() const {
+double TrainingSession::validation_guess() const {
     const double tokens_stepped = real((run_.now.step - resumed_at_.step) * run_.settings.tokens_per_step());
-    const double validation_guess =
-        stepping_seconds_ / std::max(tokens_stepped, 1.0) * real(text_.validation.values<Token>().size()) / 3;
-    return (validation_seconds_ > 0 ? validation_seconds_ : validation_guess) +
-           std::max(sample_seconds_, save_seconds_);
+    return stepping_seconds_ / std::max(tokens_stepped, 1.0) * real(text_.validation.values<Token>().size()) / 3;
+}
+
+/// The latest validation may have included a standstill, so it counts only up to what the steps suggest.
+double TrainingSession::closing_seconds() const {
+    const double validation =
+        validation_seconds_ > 0 ? std::min(validation_seconds_, 3 * validation_guess()) : validation_guess();
+    return validation + std::max(sample_seconds_, save_seconds_);
+}
+
+/// A stopped process (Ctrl+Z) is a paused one. It shows as a gap that no step or chore could explain.
+void TrainingSession::excuse_standstill() {
+    const size_t earlier_steps = run_.now.step - resumed_at_.step - 1;
+    const double gap = job_.seconds() - std::exchange(stepped_at_, job_.seconds());
+    if (earlier_steps == 0) return;
+    const double usual = stepping_seconds_ / real(earlier_steps);
+    if (gap < 1 + 20 * usual + 5 * validation_guess()) return;
+    job_.seconds_lost += gap - usual;
+    stepped_at_ = job_.seconds();
 }
 
 void TrainingSession::update_clock() {
-    run_.now.seconds = resumed_at_.seconds + seconds_since(job_.started);
+    run_.now.seconds = resumed_at_.seconds + job_.seconds();
     run_.progress = run_.schedule.progress(run_.now, closing_seconds());
 }
 
 void TrainingSession::report() {
-    run_.now.seconds = resumed_at_.seconds + seconds_since(job_.started);
+    run_.now.seconds = resumed_at_.seconds + job_.seconds();
     library_.update_run(run_, unreported_.metrics, unreported_.samples);
     unreported_.run = run_;
     if (run_.now.step > resumed_at_.step && run_.progress > first_progress_) {

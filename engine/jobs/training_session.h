@@ -32,7 +32,9 @@ private:
     [[nodiscard]] bool validation_is_due() const;
     [[nodiscard]] bool sample_is_due() const;
     [[nodiscard]] bool save_is_due() const;
+    [[nodiscard]] double validation_guess() const;
     [[nodiscard]] double closing_seconds() const;
+    void excuse_standstill();
     void update_clock();
     void report();
 
@@ -57,6 +59,7 @@ private:
     size_t validated_step_ = 0;
     double sampled_progress_ = 0;
     Moment saved_at_;
+    double stepped_at_ = 0;  ///< On the job's clock.
     double stepping_seconds_ = 0;
     double validation_seconds_ = 0;  ///< Of the latest; likewise the next two.
     double sample_seconds_ = 0;

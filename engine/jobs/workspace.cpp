@@ -45,8 +45,10 @@ std::shared_ptr<const OpenModel> Workspace::open_model(const ModelChoice& choice
     const gpu::DataType precision =
         data_type_of(stays_exact ? Precision::f32 : precision_on(device.info(), choice.precision));
     const RunFolder folder(run.folder);
-    auto open = std::make_shared<OpenModel>(OpenModel{
-        .run = run.id, .model = Model(device, run.settings.model, precision), .tokenizer = folder.read_tokenizer()});
+    auto open = std::make_shared<OpenModel>(OpenModel{.run = run.id,
+                                                      .model = Model(device, run.settings.model, precision),
+                                                      .tokenizer = folder.read_tokenizer(),
+                                                      .documents_learned = run.settings.text.documents});
     open->step = choose_step(library().checkpoints(run.id), run.name, checkpoint);
     folder.read_weights(open->step, open->model);
     return open;

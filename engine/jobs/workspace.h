@@ -13,6 +13,7 @@ struct OpenModel {
     size_t step = 0;
     Model model;
     Tokenizer tokenizer;
+    size_t documents_learned = 0;
 };
 
 class Workspace {

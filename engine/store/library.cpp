@@ -3,6 +3,7 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 
 #include <cmath>
+#include <set>
 
 #include "engine/error.h"
 #include "engine/store/run_folder.h"
@@ -52,6 +53,10 @@ struct Query : SQLite::Statement {
     }
     Moment moment(int column) { return {.step = count(column), .seconds = number(column + 1)}; }
 };
+
+std::unique_ptr<system::FileLock> lock_if_there(const Run& run) {
+    return std::filesystem::exists(run.folder) ? RunFolder(run.folder).lock(run.name) : nullptr;
+}
 
 }  // namespace
 
@@ -129,6 +134,14 @@ void Library::check_new_name(const std::string& name) {
     if (find_run(name)) fail("there is already a run called \"{}\"; choose another name", name);
 }
 
+void Library::remove_unfinished_folders() {
+    std::set<std::filesystem::path> known;
+    for (Query query(*database_, "SELECT folder FROM runs"); query.executeStep();) known.insert(query.text(0));
+    for (const std::filesystem::path& folder : std::filesystem::directory_iterator(runs_folder_)) {
+        if (!known.contains(folder.filename())) RunFolder(folder).remove_if_abandoned();
+    }
+}
+
 RunId Library::add_run(const Run& run) {
     Query insert(
         *database_,
@@ -142,12 +155,13 @@ RunId Library::add_run(const Run& run) {
 
 void Library::rename_run(const Run& run, const std::string& name) {
     if (name == run.name) return;
+    const auto lock = lock_if_there(run);
     check_new_name(name);
     Query(*database_, "UPDATE runs SET name = ? WHERE id = ?", name, run.id).exec();
 }
 
 void Library::delete_run(const Run& run) {
-    const auto lock = std::filesystem::exists(run.folder) ? RunFolder(run.folder).lock(run.name) : nullptr;
+    const auto lock = lock_if_there(run);
     Query(*database_, "DELETE FROM runs WHERE id = ?", run.id).exec();
     std::filesystem::remove_all(run.folder);
 }

@@ -24,9 +24,11 @@ public:
     /// Throws unless a new run could have this name.
     void check_new_name(const std::string& name);
     [[nodiscard]] const std::filesystem::path& runs_folder() const { return runs_folder_; }
+    /// Those that a process left when it was killed before its run entered the library.
+    void remove_unfinished_folders();
     RunId add_run(const Run& run);
+    /// This and the next throw if the run is training.
     void rename_run(const Run& run, const std::string& name);
-    /// Throws if the run is training.
     void delete_run(const Run& run);
 
     /// Stores how far a run has come, with its new metrics and samples. A step that is stored already is replaced.

@@ -58,6 +58,17 @@ bool RunFolder::is_locked() const {
     return system::FileLock::is_held(path_ / "lock");
 }
 
+void RunFolder::remove_if_abandoned() const {
+    std::error_code gone;  // Another process may be tidying too.
+    const bool is_old =
+        fs::last_write_time(path_ / "lock", gone) < fs::file_time_type::clock::now() - std::chrono::minutes(1);
+    if (gone || !is_old || is_locked()) return;
+    for (const fs::path& file : fs::directory_iterator(path_, gone)) {
+        if (file.filename().string().starts_with("step-")) return;
+    }
+    fs::remove_all(path_, gone);
+}
+
 void RunFolder::write_text(const Tokenizer& tokenizer, TokenSpan training, TokenSpan validation) const {
     write_hf_tokenizer(path_ / "tokenizer.json", tokenizer);
     system::write_durably(path_ / "training.tokens", {std::as_bytes(training)});

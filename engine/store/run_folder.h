@@ -28,6 +28,8 @@ public:
     /// Held by whoever trains the run. Throws, naming the run, if someone does.
     [[nodiscard]] std::unique_ptr<system::FileLock> lock(const std::string& run_name) const;
     [[nodiscard]] bool is_locked() const;
+    /// Only if it is idle, not new, and has no checkpoint, so that even a lost database costs no model.
+    void remove_if_abandoned() const;
 
     void write_text(const Tokenizer& tokenizer, TokenSpan training, TokenSpan validation) const;
     [[nodiscard]] RunText read_text() const;

@@ -20,7 +20,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(RunStatus, {{RunStatus::interrupted, "interrupted"}
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Moment, step, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, start, end)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextSize, bytes, tokens)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextSize, bytes, tokens, documents)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunSettings, model, parameters, tokenizer, text, batch, micro_batch,
                                                 streams, optimizer, learning_rate, weight_decay, dropout,
                                                 label_smoothing, bpe_dropout, precision, seed, save_every,

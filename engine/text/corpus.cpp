@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "engine/error.h"
 #include "engine/text/stories.h"
@@ -58,18 +59,25 @@ std::vector<fs::path> text_files_in(const fs::path& folder, std::vector<std::str
 Corpus read_corpus(const TextSource& source, const std::stop_token& stop) {
     Corpus corpus;
     size_t bytes_read = 0;
+    std::set<fs::path> seen;  // A file that came twice would be both learned and tested on.
     for (const fs::path& given : source.files) {
         const size_t documents_before = corpus.documents.size();
+        bool repeats = false;
         for (const fs::path& path :
              fs::is_directory(given) ? text_files_in(given, corpus.skipped, stop) : std::vector{given}) {
             throw_if_cancelled(stop);
+            if (!seen.insert(fs::weakly_canonical(path)).second) {
+                repeats = true;
+                continue;
+            }
             std::string text = read_text_file(path, source.encoding);
             bytes_read += text.size();
             if (bytes_read > most_text_bytes)
                 fail("the text is larger than the limit of {} GiB", most_text_bytes >> 30U);
             add_documents(std::move(text), corpus.documents);
         }
-        if (corpus.documents.size() == documents_before) fail("{} is empty but for blank lines", given.string());
+        if (corpus.documents.size() == documents_before && !repeats)
+            fail("{} is empty but for blank lines", given.string());
     }
     add_documents(repair_utf8(source.pasted), corpus.documents);
     if (source.stories) std::ranges::move(write_stories(), std::back_inserter(corpus.documents));
@@ -87,7 +95,8 @@ size_t total_bytes(const Documents& documents) {
 size_t validation_bytes(size_t text_bytes) {
     constexpr size_t shortest_text = 10;
     constexpr size_t most = 256'000;
-    if (text_bytes < shortest_text) fail("the text has only {} bytes, which is too little to learn from", text_bytes);
+    if (text_bytes < shortest_text)
+        fail("the text is too short to learn from: it has fewer than {} bytes", shortest_text);
     return std::min(text_bytes - text_bytes * 9 / 10, most);
 }
 

@@ -32,6 +32,8 @@ ModelConfig choose_model(const TrainOptions& options, const ModelConfig& propose
     model.architecture = options.architecture.value_or(model.architecture);
     model.layers = options.layers.value_or(model.layers);
     model.width = options.width.value_or(model.width);
+    if (!from_file && !options.width && options.heads > 0U)
+        model.width = gpu::round_up(model.width, 2 * *options.heads);
     model.context = options.context.value_or(model.context);
     model.vocabulary = options.vocabulary.value_or(model.vocabulary);
     if (!from_file || options.width) {
@@ -143,7 +145,7 @@ Plan Planner::plan(size_t vocabulary, size_t tokens, double novelty) const {
 
     const double affordable_tokens = flops_ / recipe::cost_of_a_token(model, settings.parameters);
     const double useful_tokens = recipe::most_passes * real(tokens);
-    size_t batch = recipe::batch_for(std::min(affordable_tokens, useful_tokens), model.context);
+    size_t batch = recipe::batch_for(affordable_tokens, useful_tokens, model.context);
     // An equal share for each thread, unless the plan is to be the same on every machine.
     if (!options_.duration.steps && 2 * batch > device_.threads) batch = gpu::round_up(batch, device_.threads);
     settings.batch = options_.batch.value_or(batch);

@@ -31,7 +31,8 @@ ModelConfig model_for(double flops, size_t text_bytes, size_t memory_bytes) {
     const double width = real(nearest_multiple(ideal, ideal < 64 ? 16 : ideal < 256 ? 32 : 64));
     // Few enough tokens for the head not to outweigh the blocks, and for each to be seen often.
     const double vocabulary = std::min(26 * width, 20 * std::cbrt(real(text_bytes)));
-    return {.vocabulary = power_of_two_near(vocabulary, 512, 32768),
+    return {.vocabulary = vocabulary < 720 ? nearest_multiple(std::max(vocabulary, 384.0), 128)
+                                           : power_of_two_near(vocabulary, 1024, 32768),
             .layers = nearest_multiple(in_blocks / (12 * width * width), 1),
             .width = static_cast<size_t>(width),
             .context = power_of_two_near(std::min(width * width / 72, 1.3 * width), 32, 1024)};
@@ -52,13 +53,15 @@ double cost_of_a_token(const ModelConfig& model, size_t parameters) {
     return flops * (1.1 + 60 / real(model.width));  // The other ops weigh more in a narrow model.
 }
 
-size_t batch_for(double tokens, size_t context) {
-    return power_of_two_near(1.25 * std::sqrt(tokens) / real(context), 4, 512);
+size_t batch_for(double affordable_tokens, double useful_tokens, size_t context) {
+    // Where the text runs out before the time, steps are cheap, and more of them learn more.
+    const double in_a_step = std::min(1.25 * std::sqrt(affordable_tokens), 0.5 * std::sqrt(useful_tokens));
+    return power_of_two_near(in_a_step / real(context), 4, 512);
 }
 
 /// Muon's own work is about that of 2.5 · width tokens.
 OptimizerKind optimizer_for(const RunSettings& settings) {
-    return settings.tokens_per_step() >= 4 * settings.model.width ? OptimizerKind::muon : OptimizerKind::adamw;
+    return 2 * settings.tokens_per_step() >= 5 * settings.model.width ? OptimizerKind::muon : OptimizerKind::adamw;
 }
 
 double learning_rate_for(const RunSettings& settings, size_t steps) {
@@ -74,10 +77,11 @@ Restraint restraint_for(const RunSettings& settings, size_t steps, double novelt
     const double repetition = std::log2(std::clamp(passes / 2, 1.0, 32.0)) * std::min(novelty / usual_novelty, 1.0);
     // Decay makes the weights forget about this many times in a run.
     const double lifetimes = 2 + 3 * repetition;
-    return {.weight_decay = std::min(lifetimes / (settings.learning_rate * real(steps)), 1.0),
-            .dropout = 0.08 * std::max(repetition - 3, 0.0),
-            .label_smoothing = 0.018 * repetition,
-            .bpe_dropout = settings.tokenizer == TokenizerKind::bpe ? 0.06 * repetition : 0};
+    return {
+        .weight_decay = std::min(lifetimes / (settings.learning_rate * real(steps)), 1.0),
+        .dropout = 0.08 * std::max(repetition - 3, 0.0),
+        .label_smoothing = 0.018 * repetition,
+        .bpe_dropout = settings.tokenizer == TokenizerKind::bpe ? std::min(0.03 * repetition * repetition, 0.5) : 0};
 }
 
 double novelty_of(TokenSpan text) {

@@ -17,7 +17,7 @@ size_t head_size_for(size_t width);
 /// What a token costs to learn from, as arithmetic at the speed of a matmul.
 double cost_of_a_token(const ModelConfig& model, size_t parameters);
 
-size_t batch_for(double tokens, size_t context);
+size_t batch_for(double affordable_tokens, double useful_tokens, size_t context);
 OptimizerKind optimizer_for(const RunSettings& settings);
 double learning_rate_for(const RunSettings& settings, size_t steps);
 

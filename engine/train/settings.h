@@ -41,6 +41,7 @@ struct TrainOptions {
 struct TextSize {
     size_t bytes = 0;
     size_t tokens = 0;
+    size_t documents = 0;
 };
 
 struct RunSettings {

@@ -21,7 +21,7 @@ void run_any(const Op& op, ThreadPool& pool, bool bf16) {
         [&](const auto& kind) {
             if constexpr (requires { run(kind, pool); }) {
                 run(kind, pool);
-            } else if (bf16) {
+            } else if (bf16) {  // NOLINT(bugprone-branch-clone): they are the same only where there is no bf16
                 run(kind, pool, Bf16Words());
             } else {
                 run(kind, pool, F32Words());

@@ -124,8 +124,7 @@ void multiply_region(const Matmul& op, Region region) {
         .scale = op.scale};
     constexpr size_t wide = 256;
     const bool decodes = op.out.rows < rows_worth_packing && op.transpose_b && !op.transpose_a;
-    if (op.depth() >= wide && op.out.columns >= wide &&
-        (decodes || (op.out.rows >= wide && Words::numbers == 1 && !getenv("OWN")))) {
+    if (op.depth() >= wide && op.out.columns >= wide && (decodes || (op.out.rows >= wide && Words::numbers == 1))) {
         multiply_wide(op, region, epilogue);
     } else if (decodes) {
         multiply_by_rows(rows_of(op.a).from(region.row, 0), rows_of(op.b).from(region.column, 0),

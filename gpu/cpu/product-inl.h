@@ -46,6 +46,30 @@ HWY_NOINLINE inline void add_rest(Rows product, size_t rows, size_t columns, Epi
     }
 }
 
+/// Takes the epilogue by value, so that no store can reach it and it stays in registers.
+template <size_t height, size_t width>
+HWY_INLINE void finish_tile(const std::array<std::array<Vector, width>, height>& sums, size_t columns,
+                            Epilogue epilogue) {
+    const auto finish = [&](const auto& finish_vector) {
+#pragma GCC unroll 8
+        for (size_t r = 0; r < height; ++r) {
+#pragma GCC unroll 4
+            for (size_t v = 0; v < width; ++v) finish_vector(r, v, sums[r][v] * splat(epilogue.scale));
+        }
+    };
+    if (columns < width * lanes || epilogue.bias != nullptr) {
+        alignas(64) std::array<float, height * width * lanes> tile;
+        finish([&](size_t r, size_t v, Vector sum) { hn::Store(sum, floats, &tile[(r * width + v) * lanes]); });
+        add_rest({.data = tile.data(), .stride = width * lanes}, height, columns, epilogue);
+    } else if (epilogue.residual) {
+        finish([&](size_t r, size_t v, Vector sum) {
+            Whole{v * lanes}.store(epilogue.out[r], sum + Whole{v * lanes}.load(epilogue.residual[r]));
+        });
+    } else {
+        finish([&](size_t r, size_t v, Vector sum) { Whole{v * lanes}.store(epilogue.out[r], sum); });
+    }
+}
+
 /// One tile: `height` rows by `width` vectors, of which the last may be partial.
 template <class Words, size_t height, size_t width>
 HWY_NOINLINE void multiply_tile(Left left, const float* right, size_t right_step, size_t columns, size_t words,
@@ -80,25 +104,7 @@ HWY_NOINLINE void multiply_tile(Left left, const float* right, size_t right_step
 #pragma GCC unroll 2
     for (size_t word = patch_rows * words_a_fetch; word < words; ++word) add_word();
 
-    const Epilogue local = epilogue;  // Which no store can reach, so that it stays in registers.
-    const auto finish = [&](const auto& finish_vector) {
-#pragma GCC unroll 8
-        for (size_t r = 0; r < height; ++r) {
-#pragma GCC unroll 4
-            for (size_t v = 0; v < width; ++v) finish_vector(r, v, sums[r][v] * splat(local.scale));
-        }
-    };
-    if (columns < width * lanes || local.bias != nullptr) {
-        alignas(64) std::array<float, height * width * lanes> tile;
-        finish([&](size_t r, size_t v, Vector sum) { hn::Store(sum, floats, &tile[(r * width + v) * lanes]); });
-        add_rest({.data = tile.data(), .stride = width * lanes}, height, columns, local);
-    } else if (local.residual) {
-        finish([&](size_t r, size_t v, Vector sum) {
-            Whole{v * lanes}.store(local.out[r], sum + Whole{v * lanes}.load(local.residual[r]));
-        });
-    } else {
-        finish([&](size_t r, size_t v, Vector sum) { Whole{v * lanes}.store(local.out[r], sum); });
-    }
+    finish_tile(sums, columns, epilogue);
 }
 
 /// One panel, from top to bottom, in the tallest tiles that fit the registers.

@@ -107,6 +107,7 @@ HWY_INLINE Vector power_of_two(Vector x) {
         hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), rounded)));
     const Vector fraction = x - (rounded - rounder);
     Vector power = splat(0.00132186725F);  // A least-squares fit from −½ to ½.
+                                           // NOLINTNEXTLINE(modernize-use-std-numbers): near ln 2, and not it
     for (const float coefficient : {0.00967169794F, 0.0555089295F, 0.24022238F, 0.693146856F, 1.0F})
         power = hn::MulAdd(power, fraction, splat(coefficient));
     return hn::IfThenZeroElse(x < splat(-86), power * whole_power);

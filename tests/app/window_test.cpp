@@ -154,6 +154,9 @@ private Q_SLOTS:
         EVENTUALLY(user.text("preview").contains("café") && user.find("start")->isEnabled());
 
         choose_small_model(user, "3");
+        QWheelEvent wheel({}, {}, {}, {0, -120}, {}, {}, Qt::NoScrollPhase, false);
+        QCoreApplication::sendEvent(user.find("optimizer"), &wheel);
+        QCOMPARE(user.find<QComboBox>("optimizer")->currentIndex(), 0);
         user.type("heads", "5");
         EVENTUALLY(user.text("new_run_error").contains("5 heads"));
         QVERIFY(!user.find("start")->isEnabled());

@@ -1,130 +1,156 @@
-"""Times Parrotlet beside its peers, and prints Markdown tables."""
+"""Times Parrotlet beside its peers. With PARROTLET_SIMD=AVX2, both sides are held to that instruction set."""
 
 import argparse
+import functools
 import json
 import os
-import subprocess
-import sys
+import shutil
+import sysconfig
 import tempfile
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
+from running import HERE, ROOT, Outcome, cli, python, row, run, table
+
 SHAKESPEARE = ROOT.parent / "shared/data/tinyshakespeare.txt"
 BATCHES = {"1m": 12, "12m": 16, "135m": 1}
 GPU_BATCHES = {"1m": 64, "12m": 64, "135m": 16}
+NANOGPT_TOKENS = 2000 * 12 * 64
+NANOGPT_SETTINGS = (
+    "--arch gpt2 --tokenizer char --layers 4 --width 128 --heads 4 --context 64 --batch 12 --steps 2000 "
+    "--optimizer adamw --lr 1e-3 --weight-decay 0.1 --dropout 0 --label-smoothing 0"
+)
 
 
-@dataclass
-class Outcome:
-    rows: list[Any]
-    seconds: float
-    peak_megabytes: float
+def config_of(shape: str) -> Path:
+    return HERE / f"shapes/{shape}.json"
 
 
-def run(*command: object) -> Outcome:
-    """Runs a program that prints JSON Lines."""
-    start = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, stderr=errors)
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            errors.seek(0)
-            sys.exit(f"{command} failed:\n{errors.read()}")
-    return Outcome(
-        [json.loads(line) for line in output.splitlines()], time.perf_counter() - start, usage.ru_maxrss / 1e3
-    )
+def has_bf16() -> bool:
+    return "bf16" in cli("devices").rows[0]["features"]
 
 
-def cli(*arguments: object) -> Outcome:
-    with tempfile.TemporaryDirectory() as home:
-        return run(ROOT / "build/bin/parrotlet-cli", "--json", "--home", home, *arguments)
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def table(title: str, *columns: str) -> None:
-    print(f"\n## {title}\n")
-    row(*columns)
-    row(*["---"] * len(columns))
-
-
+@functools.cache
 def pytorch(shape: str, batch: int, device: str) -> Outcome:
-    import torch
-
     # Without instructions for it, bf16 is many times slower, and takes minutes to time.
-    has_bf16 = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
-    modes = "bf16,bf16-compiled" if has_bf16 else "f32,f32-compiled"
-    config = HERE / f"shapes/{shape}.json"
-    return run(sys.executable, HERE / "torch_train.py", config, "--batch", batch, "--device", device, "--modes", modes)
+    modes = "bf16,bf16-compiled" if device == "cuda" or has_bf16() else "f32,f32-compiled"
+    return python("torch_train.py", config_of(shape), "--batch", batch, "--device", device, "--modes", modes)
 
 
-def throughput(_: Path) -> None:
-    import torch
+def flops_per_token(shape: str) -> int:
+    config = json.loads(config_of(shape).read_text())
+    width = config["hidden_size"]
+    kv_width = width * config["num_key_value_heads"] // config["num_attention_heads"]
+    block = width * (2 * width + 2 * kv_width + 3 * config["intermediate_size"] + config["max_position_embeddings"])
+    return 6 * (config["num_hidden_layers"] * block + width * config["vocab_size"])
 
-    table("Training, in tokens a second", "shape, batch", "device", "Parrotlet", "PyTorch", "ratio", "peak MB")
-    peers: dict[tuple[str, int, str], Outcome] = {}
+
+def throughput(_: argparse.Namespace) -> None:
+    ceiling = python("torch_matmul.py", "bfloat16" if has_bf16() else "float32")["flops_per_second"]
+    title = f"Training, in tokens a second (a large matmul on the CPU: {ceiling / 1e9:.0f} GFLOP/s)"
+    table(title, "shape, batch", "device", "Parrotlet", "PyTorch", "ratio", "GFLOP/s", "peak MB")
     for device in cli("devices").rows:
         is_software = "llvmpipe" in device["name"]
         is_gpu = device["id"] != "cpu" and not is_software
+        peer_device = "cuda" if is_gpu and shutil.which("nvidia-smi") else "cpu"
         for shape, batch in (GPU_BATCHES if is_gpu else BATCHES).items():
             if is_software and shape != "1m":
                 continue  # Minutes a step, and no guide to a real GPU.
-            key = (shape, batch, "cuda" if is_gpu and torch.cuda.is_available() else "cpu")
-            peers[key] = peer = peers.get(key) or pytorch(*key)
-            config = HERE / f"shapes/{shape}.json"
-            ours = cli("bench", "train", "--config", config, "--batch", batch, "--device", device["id"])
-            speed, theirs = ours.rows[-1]["tokens_per_second"], peer.rows[-1]["tokens_per_second"]
+            peer = pytorch(shape, batch, peer_device)
+            ours = cli("bench", "train", "--config", config_of(shape), "--batch", batch, "--device", device["id"])
+            speed, theirs = ours["tokens_per_second"], peer["tokens_per_second"]
             row(
                 f"{shape}, {batch}",
                 device["name"],
                 f"{speed:,.0f}",
-                f"{theirs:,.0f} ({key[2]}, {peer.rows[-1]['mode']})",
+                f"{theirs:,.0f} ({peer_device}, {peer['mode']})",
                 f"{speed / theirs:.2f}×",
+                f"{speed * flops_per_token(shape) / 1e9:.0f}",
                 f"{ours.peak_megabytes:,.0f} against {peer.peak_megabytes:,.0f}",
             )
 
 
-def learning(text: Path) -> None:
-    table(f"Learning {text.name} with default settings", "asked for", "took", "parameters", "steps", "bits/byte")
-    for seconds in (3, 10, 60):
-        outcome = cli("train", text, "--name", "bench", "--minutes", seconds / 60)
-        result = outcome.rows[-1]
-        score = f"{result['val_bits_per_byte']:.3f}"
-        row(f"{seconds} s", f"{outcome.seconds:.1f} s", f"{result['parameters']:,}", f"{result['step']:,}", score)
+def train_for(text: Path, seconds: float) -> Outcome:
+    return cli("train", text, "--name", "bench", "--device", "cpu", "--minutes", seconds / 60)
 
 
-def window(text: Path) -> None:
-    steps = 800
-    figures = run(ROOT / "build/tests/window_bench", "-platform", "offscreen", text, steps).rows[-1]
-    in_terminal = cli("train", text, "--name", "bench", "--steps", steps, "--device", "cpu").rows[-1]["seconds"]
+def report_run(label: str, outcome: Outcome) -> None:
+    score = f"{outcome['val_bits_per_byte']:.3f}"
+    row(label, f"{outcome.seconds:.2f} s", f"{outcome['parameters']:,}", f"{outcome['step']:,}", score)
+
+
+def learning(arguments: argparse.Namespace) -> None:
+    peer_seconds = NANOGPT_TOKENS / pytorch("1m", BATCHES["1m"], "cpu")["tokens_per_second"]
+    title = f"Learning {arguments.text.name} (PyTorch needs {peer_seconds:.0f} s for nanoGPT's CPU recipe)"
+    table(title, "asked for", "took", "parameters", "steps", "bits/byte")
+    outcomes = []
+    for seconds in (1, peer_seconds / 20, 15, 30, 60) + (() if has_bf16() else (120,)):
+        outcomes.append(train_for(arguments.text, seconds))
+        report_run(f"{seconds:.3g} s", outcomes[-1])
+    if arguments.plot:
+        plot(outcomes, peer_seconds, arguments.plot)
+
+
+def plot(outcomes: list[Outcome], peer_seconds: float, file: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    axes = figure.subplots()
+    seconds, scores = [each.seconds for each in outcomes], [each["val_bits_per_byte"] for each in outcomes]
+    axes.plot(seconds, scores, "o-", color="#14774e", label="Parrotlet on the CPU, one run a point")
+    axes.plot(peer_seconds, 2.72, "s", color="#3b8bd0", label="nanoGPT's CPU recipe, at PyTorch's speed here")
+    axes.plot(180, 2.12, "D", color="#d55e00", label="nanoGPT's published run on an A100")
+    axes.set(xscale="log", xlabel="seconds", ylabel="validation, in bits per byte")
+    axes.set_xticks([1, 3, 10, 30, 60, 180], ["1", "3", "10", "30", "60", "180"])
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="lower left")
+    figure.savefig(file, dpi=120)
+
+
+def other_text(_: argparse.Namespace) -> None:
+    with tempfile.NamedTemporaryFile(suffix=".txt") as file:
+        code = Path(file.name)
+        code.write_bytes(
+            b"".join(each.read_bytes() for each in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")))
+        )
+        table("Learning Python's standard library", "settings", "took", "parameters", "steps", "bits/byte")
+        theirs = cli("train", code, "--name", "bench", "--device", "cpu", *NANOGPT_SETTINGS.split())
+        report_run("nanoGPT's, in our trainer", theirs)
+        report_run("ours, in a tenth of the time", train_for(code, theirs.seconds / 10))
+
+
+def tokenizer(arguments: argparse.Namespace) -> None:
+    table(f"Tokenizing {arguments.text.name}, to 4,096 tokens", "what", "Parrotlet", "Hugging Face tokenizers", "ratio")
+    ours = [cli("bench", "tokenizer", arguments.text, "--vocab", 4096) for _ in range(3)]
+    theirs = [python("hf_tokenizer.py", arguments.text, 4096) for _ in range(3)]
+    for what in ("learn", "encode"):
+        our_time, their_time = (min(each[f"{what}_seconds"] for each in side) for side in (ours, theirs))
+        row(what, f"{our_time:.3f} s", f"{their_time:.3f} s", f"{their_time / our_time:.1f}×")
+
+
+def window(arguments: argparse.Namespace) -> None:
+    steps = 600
+    figures = run(ROOT / "build/tests/window_bench", "-platform", "offscreen", arguments.text, steps)
+    in_terminal = cli("train", arguments.text, "--name", "bench", "--steps", steps, "--device", "cpu")["seconds"]
     table("The window, during training", "what", "measured")
     row("speed against the command line", f"{in_terminal / figures['seconds']:.0%}")
     for name, key in [("longest stall", "stall"), ("first chat token", "chat"), ("pause", "pause"), ("stop", "stop")]:
         row(name, f"{figures[key + '_ms']} ms")
 
 
-PARTS: dict[str, Callable[[Path], None]] = {"throughput": throughput, "learning": learning, "window": window}
-
-
 def main() -> None:
+    parts = {part.__name__: part for part in (throughput, learning, other_text, tokenizer, window)}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
-    parser.add_argument("--only", choices=PARTS, action="append")
-    parser.add_argument("--text", type=Path, default=SHAKESPEARE, help="the text to learn (default: %(default)s)")
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--text", type=Path, default=SHAKESPEARE, help="the text to learn (default: Tiny Shakespeare)")
+    parser.add_argument("--plot", type=Path, help="where to draw bits per byte against time")
     arguments = parser.parse_args()
-    for name in arguments.only or PARTS:
-        if name != "throughput" and not arguments.text.exists():
+    if os.environ.get("PARROTLET_SIMD") == "AVX2":
+        os.environ.update(ATEN_CPU_CAPABILITY="avx2", DNNL_MAX_CPU_ISA="AVX2", MKL_ENABLE_INSTRUCTIONS="AVX2")
+    for name in arguments.only or parts:
+        if name in ("learning", "tokenizer", "window") and not arguments.text.exists():
             print(f"\nSkipped {name}: there is no {arguments.text}. Give a text with --text.")
         else:
-            PARTS[name](arguments.text)
+            parts[name](arguments)
 
 
 if __name__ == "__main__":

@@ -188,6 +188,7 @@ TEST_F(Jobs, ChatAnswersFromTheLiveWeightsWhileTrainingGoesOn) {
     EXPECT_GE(answered_at, step);
     client->await_step(job, answered_at + 10);
     EXPECT_THAT([&] { client->ask(request::DeleteRun{"live"}); }, fails_with("is training"));
+    EXPECT_THAT([&] { client->ask(request::RenameRun{"live", "other"}); }, fails_with("is training"));
     EXPECT_THAT([&] { Client(scratch / "home").ask(request::Resume{.run = "live"}); }, fails_with("is training"));
 
     client->engine().interrupt(job, Interruption::stop);
@@ -246,6 +247,29 @@ TEST_F(Jobs, ARefusedRunLeavesNothingBehind) {
         fails_with("too large"));
     EXPECT_EQ(client->ask<event::RunsListed>(request::ListRuns{}).runs.size(), 1);
     EXPECT_EQ(std::distance(fs::directory_iterator(scratch / "home/runs"), {}), 1);
+}
+
+TEST_F(Jobs, AFolderLeftByAKillGoesUnlessItHoldsAModel) {
+    for (const char* file :
+         {"home/runs/left/lock", "home/runs/model/lock", "home/runs/model/step-9.weights.safetensors"}) {
+        fs::last_write_time(scratch.write(file, ""), fs::file_time_type::clock::now() - std::chrono::hours(1));
+    }
+    scratch.write("home/runs/just-made/lock", "");
+    train(training("new", 1));
+    EXPECT_FALSE(fs::exists(scratch / "home/runs/left"));
+    EXPECT_TRUE(fs::exists(scratch / "home/runs/model"));
+    EXPECT_TRUE(fs::exists(scratch / "home/runs/just-made"));
+}
+
+TEST_F(Jobs, WithoutAPromptAModelOfOneDocumentStartsALine) {
+    train(training("one", 50));
+    const auto ids_after = [&](const char* prompt) {
+        return client
+            ->ask<event::Replied>(
+                request::Generate{.model = {.name = "one"}, .prompt = prompt, .sampling = {.seed = 1}})
+            .reply.ids;
+    };
+    EXPECT_EQ(ids_after(""), ids_after("\n"));
 }
 
 TEST_F(Jobs, ANameIsOnlyAName) {

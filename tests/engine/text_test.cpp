@@ -58,6 +58,7 @@ TEST_F(TextFiles, AFolderGivesItsTextInOrderAndNamesTheRest) {
     const Corpus corpus = read_corpus({.files = {scratch / "book"}});
     EXPECT_THAT(corpus.documents, ElementsAre("first", "second"));
     EXPECT_THAT(corpus.skipped, ElementsAre(picture));
+    EXPECT_EQ(read_corpus({.files = {scratch / "book", scratch / "book/b/../a.txt"}}).documents, corpus.documents);
 }
 
 std::string joined(const Documents& documents) {

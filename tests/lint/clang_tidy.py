@@ -37,7 +37,8 @@ def digest(file: Path) -> str:
 
 
 def check(source: Path, passed: Path) -> bool:
-    result = subprocess.run([TIDY, "--quiet", "-p", BUILD, source], capture_output=True, text=True)
+    # Warnings are left to the real compiler, since clang has some about GCC 12's own headers.
+    result = subprocess.run([TIDY, "--quiet", "--extra-arg=-w", "-p", BUILD, source], capture_output=True, text=True)
     if result.returncode == 0:
         passed.touch()
     else:

@@ -76,7 +76,7 @@ QWidget* ChatPage::make_sampling_settings() {
         sampling_.temperature, 0, 5);
     add("top_k", tr("Top-k"), tr("Draw from this many likeliest tokens. Zero allows all."), sampling_.top_k, 0, 10'000);
     add("top_p", tr("Top-p"), tr("Draw from the likeliest tokens that make up this share."), sampling_.top_p, 0, 1);
-    add("tokens", tr("Length"), tr("The most tokens in a reply."), sampling_.tokens, 1, 100'000);
+    add("tokens", tr("Length"), tr("The most tokens in a reply."), sampling_.tokens, 1, 4'000);
     return settings;
 }
 
@@ -141,7 +141,7 @@ void ChatPage::delete_current() {
 
 void ChatPage::send() {
     const QString message = composer_->toPlainText();
-    if (message.isEmpty() || replying_.is_running()) return;
+    if (message.trimmed().isEmpty() || replying_.is_running()) return;
     error_->report({});
     const request::Chat request{.model = {.name = run_name_},
                                 .conversation = current(),

@@ -73,6 +73,7 @@ QWidget* NewRunPage::make_settings() {
                                {advanced_},
                                spring},
                               14));
+    content->layout()->setContentsMargins(0, 0, 6, 0);
     advanced_->hide();
     auto* scroller = new QScrollArea;
     scroller->setWidget(content);

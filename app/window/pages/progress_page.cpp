@@ -103,10 +103,11 @@ void ProgressPage::draw() {
 }
 
 QString ProgressPage::reading() const {
+    if (run_.ended_early()) return tr("Ended early: more passes would only memorise this text. More text would help.");
     const Trend trend = curves_.trend();
     if (trend == Trend::memorising)
         return tr("Memorising: it has got worse at text it hasn't seen. The best model is kept; more text would help.");
-    if (run_.ended_early()) return tr("Ended early: more passes over this text would only memorise it.");
+
     if (trend == Trend::learning) return tr("Still learning: more time will help.");
     if (trend == Trend::level) return tr("Levelled off: more text will help more than more time.");
     return tr("Too early to tell: the model is tested now and then on text it hasn't seen.");

@@ -1,5 +1,6 @@
 #include "app/window/widgets/parts.h"
 
+#include <QEvent>
 #include <QRegularExpression>
 
 #include "app/window/strings.h"
@@ -23,7 +24,23 @@ QBoxLayout* box(QBoxLayout::Direction direction, std::initializer_list<Item> ite
     return layout;
 }
 
+class WheelFilter : public QObject {
+public:
+    using QObject::QObject;
+
+    bool eventFilter(QObject* /*watched*/, QEvent* event) override {
+        if (event->type() != QEvent::Wheel) return false;
+        event->ignore();
+        return true;
+    }
+};
+
 }  // namespace
+
+void ignore_wheel(QWidget* field) {
+    field->setFocusPolicy(Qt::StrongFocus);
+    field->installEventFilter(new WheelFilter(field));
+}
 
 QLabel* label(const QString& text, Look look) {
     auto* label = new QLabel;

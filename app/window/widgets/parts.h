@@ -18,11 +18,15 @@ QLabel* paragraph(const QString& text = {}, Look look = Look::plain);
 QPushButton* button(const char* name, const QString& text);
 QPushButton* primary_button(const char* name, const QString& text);
 
+/// Lets the wheel scroll the page under a list or a number, where it would change the value unnoticed.
+void ignore_wheel(QWidget* field);
+
 /// Gives a field the name that tests find it by, and the one that screen readers say.
 template <class Widget>
 Widget* named(Widget* widget, const char* name, const QString& spoken) {
     widget->setObjectName(name);
     widget->setAccessibleName(spoken);
+    if (widget->inherits("QComboBox") || widget->inherits("QAbstractSpinBox")) ignore_wheel(widget);
     return widget;
 }
 
