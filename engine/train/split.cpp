@@ -13,12 +13,14 @@ Split split_batch(size_t sequences, const ModelConfig& model, const gpu::DeviceI
     if (largest == 0) {
         // A GPU needs many tokens to be busy. A thread needs enough to repay its pass over the weights.
         const size_t tokens = device.kind == gpu::DeviceKind::cpu
-                                  ? std::clamp<size_t>(2 * model.width, 256, 512) * device.threads / streams
+                                  ? std::clamp<size_t>(2 * model.width, 384, 512) * device.threads / streams
                                   : 16384;
         largest = std::max<size_t>(tokens / model.context, 1);
     }
     const size_t share = gpu::divide_up(sequences, streams);
-    const size_t micro_batch = gpu::divide_up(share, gpu::divide_up(share, largest));
+    // The last micro-batch is padded to the size of the others, which may waste a twentieth at most.
+    size_t micro_batch = std::min(largest, share);
+    while (gpu::round_up(share, micro_batch) * 20 > share * 21) --micro_batch;
     return {.micro_batch = micro_batch, .streams = std::min(streams, gpu::divide_up(sequences, micro_batch))};
 }
 

@@ -30,10 +30,12 @@ def has_bf16() -> bool:
 
 
 @functools.cache
-def pytorch(shape: str, batch: int, device: str) -> Outcome:
+def pytorch(shape: str, batch: int, device: str, against: str) -> Outcome:
     # Without instructions for it, bf16 is many times slower, and takes minutes to time.
     modes = "bf16,bf16-compiled" if device == "cuda" or has_bf16() else "f32,f32-compiled"
-    return python("torch_train.py", config_of(shape), "--batch", batch, "--device", device, "--modes", modes)
+    return python(
+        "torch_train.py", config_of(shape), "--batch", batch, "--device", device, "--modes", modes, "--against", against
+    )
 
 
 def flops_per_token(shape: str) -> int:
@@ -55,9 +57,20 @@ def throughput(_: argparse.Namespace) -> None:
         for shape, batch in (GPU_BATCHES if is_gpu else BATCHES).items():
             if is_software and shape != "1m":
                 continue  # Minutes a step, and no guide to a real GPU.
-            peer = pytorch(shape, batch, peer_device)
-            ours = cli("bench", "train", "--config", config_of(shape), "--batch", batch, "--device", device["id"])
-            speed, theirs = ours["tokens_per_second"], peer["tokens_per_second"]
+            peer = pytorch(shape, batch, peer_device, device["id"])
+            alone = cli(
+                "bench",
+                "train",
+                "--config",
+                config_of(shape),
+                "--batch",
+                batch,
+                "--device",
+                device["id"],
+                "--seconds",
+                0,
+            )
+            speed, theirs = peer["parrotlet"], peer["pytorch"]
             row(
                 f"{shape}, {batch}",
                 device["name"],
@@ -65,7 +78,7 @@ def throughput(_: argparse.Namespace) -> None:
                 f"{theirs:,.0f} ({peer_device}, {peer['mode']})",
                 f"{speed / theirs:.2f}×",
                 f"{speed * flops_per_token(shape) / 1e9:.0f}",
-                f"{ours.peak_megabytes:,.0f} against {peer.peak_megabytes:,.0f}",
+                f"{alone.peak_megabytes:,.0f} against {peer.peak_megabytes:,.0f}",
             )
 
 
@@ -79,7 +92,7 @@ def report_run(label: str, outcome: Outcome) -> None:
 
 
 def learning(arguments: argparse.Namespace) -> None:
-    peer_seconds = NANOGPT_TOKENS / pytorch("1m", BATCHES["1m"], "cpu")["tokens_per_second"]
+    peer_seconds = NANOGPT_TOKENS / pytorch("1m", BATCHES["1m"], "cpu", "cpu")["pytorch"]
     title = f"Learning {arguments.text.name} (PyTorch needs {peer_seconds:.0f} s for nanoGPT's CPU recipe)"
     table(title, "asked for", "took", "parameters", "steps", "bits/byte")
     outcomes = []
@@ -102,7 +115,7 @@ def plot(outcomes: list[Outcome], peer_seconds: float, file: Path) -> None:
     axes.set(xscale="log", xlabel="seconds", ylabel="validation, in bits per byte")
     axes.set_xticks([1, 3, 10, 30, 60, 180], ["1", "3", "10", "30", "60", "180"])
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower left")
+    axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.6, 0.9))
     figure.savefig(file, dpi=120)
 
 

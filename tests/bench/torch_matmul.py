@@ -8,5 +8,5 @@ import torch
 
 SIDE = 2048
 matrix = torch.randn(SIDE, SIDE, dtype=getattr(torch, sys.argv[1]))
-seconds = min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=20))
+seconds = min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=40))
 print(json.dumps({"flops_per_second": 2 * SIDE**3 / seconds}))

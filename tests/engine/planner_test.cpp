@@ -53,6 +53,9 @@ RC_GTEST_PROP(Split, GivesEveryStreamWorkAndNoThreadTwo, ()) {
     const Split split = split_batch(sequences, plan_for({}).settings.model, {.threads = threads}, largest);
     RC_ASSERT(split.streams >= 1U && split.streams <= threads);
     RC_ASSERT((split.streams - 1) * split.micro_batch < sequences);
+    RC_ASSERT(
+        split_batch(sequences, plan_for({}).settings.model, {.threads = threads}, split.micro_batch).micro_batch ==
+        split.micro_batch);
     RC_ASSERT(largest == 0U || split.micro_batch <= largest);
 }
 
