@@ -14,7 +14,7 @@ function(add_suite name program filter)
     add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter})
     set(environment "RC_PARAMS=seed=1" ${ARGN})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "Running 0 tests"
-        SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
+        SKIP_REGULAR_EXPRESSION "this processor has no bf16")
 endfunction()
 
 add_executable(gpu_tests
