@@ -7,6 +7,10 @@
 
 namespace parrotlet {
 
+inline double seconds_since(gpu::Clock::time_point start) {
+    return std::chrono::duration<double>(gpu::Clock::now() - start).count();
+}
+
 struct JobContext {
     Workspace& workspace;
     std::function<void(Event)> emit;
@@ -16,17 +20,11 @@ struct JobContext {
     gpu::Clock::time_point started = gpu::Clock::now();
 
     /// That the job has had.
-    [[nodiscard]] double seconds() const {
-        return std::chrono::duration<double>(gpu::Clock::now() - started).count() - seconds_lost;
-    }
+    [[nodiscard]] double seconds() const { return seconds_since(started) - seconds_lost; }
 };
 
 inline gpu::Clock::time_point end_of_turn() {
     return gpu::Clock::now() + std::chrono::milliseconds(50);
-}
-
-inline double seconds_since(gpu::Clock::time_point start) {
-    return std::chrono::duration<double>(gpu::Clock::now() - start).count();
 }
 
 // library_jobs.cpp

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/error.h"
+#include "engine/real.h"
 #include "engine/sample/generation.h"
 
 namespace parrotlet {
@@ -13,10 +14,6 @@ constexpr double seconds_between_reports = 0.1;
 constexpr double share_for_chores = 0.04;
 /// Enough for the loss scale to fall from its largest to one.
 constexpr size_t most_skipped_steps = 30;
-
-double real(size_t value) {
-    return static_cast<double>(value);
-}
 
 }  // namespace
 

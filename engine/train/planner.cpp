@@ -4,6 +4,7 @@
 
 #include "engine/error.h"
 #include "engine/formats/hf_config.h"
+#include "engine/real.h"
 #include "engine/train/recipe.h"
 #include "engine/train/trainer.h"
 #include "gpu/memory_meter.h"
@@ -12,10 +13,6 @@ namespace parrotlet {
 namespace {
 
 constexpr double default_minutes = 1;
-
-double real(size_t value) {
-    return static_cast<double>(value);
-}
 
 double flops_of_run(const Duration& duration, size_t text_bytes, double flops_per_second) {
     constexpr double usual_step = 1e10;  // 2,048 tokens through half a million parameters.

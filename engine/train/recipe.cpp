@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/real.h"
+
 namespace parrotlet::recipe {
 namespace {
 
-double real(size_t value) {
-    return static_cast<double>(value);
-}
 size_t nearest_multiple(double value, size_t unit) {
     return std::max<size_t>(std::lround(value / real(unit)), 1) * unit;
 }

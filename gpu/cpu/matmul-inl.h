@@ -46,6 +46,18 @@ struct Factor {
     }
 };
 
+inline Factor left_factor(const Matmul& op, Region region) {
+    Factor a{.stored = rows_of(op.a), .outer = region.rows, .depth = op.depth(), .depth_is_down = op.transpose_a};
+    a.stored = a.from(region.row, 0);
+    return a;
+}
+
+inline Factor right_factor(const Matmul& op, Region region) {
+    Factor b{.stored = rows_of(op.b), .outer = region.columns, .depth = op.depth(), .depth_is_down = !op.transpose_b};
+    b.stored = b.from(region.column, 0);
+    return b;
+}
+
 inline size_t even_parts(size_t whole, size_t largest, size_t unit) {
     return round_up(divide_up(whole, divide_up(whole, largest)), unit);
 }
@@ -54,11 +66,8 @@ template <class Words>
 void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& epilogue) {
     thread_local Scratch left_memory, right_memory;
     const size_t depth = op.depth();
-    Factor a{.stored = rows_of(op.a), .outer = region.rows, .depth = depth, .depth_is_down = op.transpose_a};
-    Factor b{.stored = rows_of(op.b), .outer = region.columns, .depth = depth, .depth_is_down = !op.transpose_b};
-    a.stored = a.from(region.row, 0);
-    b.stored = b.from(region.column, 0);
-
+    const Factor a = left_factor(op, region);
+    const Factor b = right_factor(op, region);
     const size_t block_depth = even_parts(depth, deepest_block * Words::numbers, Words::numbers * lanes);
     const size_t block_columns =
         even_parts(b.outer, words_in_a_block * Words::numbers / block_depth, widest_panel * lanes);
@@ -98,8 +107,8 @@ void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& epilogu
 
 inline void multiply_wide(const Matmul& op, Region region, Epilogue epilogue) {
     const bool accumulates = epilogue.residual.data == epilogue.out.data;
-    onednn_multiply({.a = op.transpose_a ? rows_of(op.a).from(0, region.row) : rows_of(op.a).from(region.row, 0),
-                     .b = op.transpose_b ? rows_of(op.b).from(region.column, 0) : rows_of(op.b).from(0, region.column),
+    onednn_multiply({.a = left_factor(op, region).stored,
+                     .b = right_factor(op, region).stored,
                      .out = epilogue.out,
                      .rows = region.rows,
                      .columns = region.columns,
@@ -127,7 +136,7 @@ void multiply_region(const Matmul& op, Region region) {
     if (op.depth() >= wide && op.out.columns >= wide && (decodes || (op.out.rows >= wide && Words::numbers == 1))) {
         multiply_wide(op, region, epilogue);
     } else if (decodes) {
-        multiply_by_rows(rows_of(op.a).from(region.row, 0), rows_of(op.b).from(region.column, 0),
+        multiply_by_rows(left_factor(op, region).stored, right_factor(op, region).stored,
                          {.rows = region.rows, .columns = region.columns, .depth = op.depth()}, epilogue);
     } else {
         multiply_in_blocks<Words>(op, region, epilogue);
