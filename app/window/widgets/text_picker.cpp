@@ -74,6 +74,8 @@ TextPicker::TextPicker(EngineBridge& engine)
     encoding_->setToolTip(tr("How the files were saved. Try another if the text is refused or looks wrong."));
     connect(encoding_, &QComboBox::activated, this, &TextPicker::read);
     preview_->setReadOnly(true);
+    preview_->setHorizontalScrollBarPolicy(
+        Qt::ScrollBarAlwaysOff);  // A space at the end of a wrapped line would bring it out.
     preview_->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
     preview_->setPlaceholderText(tr("Drop files or a folder here. A book's worth of text is a good start."));
     preview_->document()->setDocumentMargin(0);
