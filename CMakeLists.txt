@@ -26,6 +26,8 @@ add_subdirectory(gpu)
 add_subdirectory(engine)
 add_subdirectory(app)
 
+add_subdirectory(installer)
+
 include(CTest)
 if(BUILD_TESTING)
     add_subdirectory(tests)

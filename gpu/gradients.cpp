@@ -44,7 +44,8 @@ void Gradients::apply_rule(Matmul& op) {
         emit(GeluGradient{.x = op.before_activation, .d_out = d_product, .d_x = d_x});
         d_product = d_x;
     }
-    add_bias_gradient(op.bias, d_product);
+    d_product = rounded(d_product);
+    if (needs_gradient(op.bias)) emit(BiasGradient{.d_out = d_product, .d_bias = gradient_of(op.bias)});
 
     // For C = A·B, dA = dC·Bᵀ and dB = Aᵀ·dC. An operand that is stored transposed gets the transpose of that.
     const auto add_product = [&](const Tensor& operand, bool stored_transposed, Matmul product) {
@@ -59,6 +60,7 @@ void Gradients::apply_rule(Matmul& op) {
         product.out = destination.out;
         product.residual = destination.earlier;
         product.scale = op.scale;
+        product.batch = op.batch;
         emit(product);
     };
     add_product(op.b, op.transpose_b, {.a = op.a, .b = d_product, .transpose_a = !op.transpose_a});
@@ -75,7 +77,6 @@ void Gradients::apply_rule(const SwiGlu& op) {
 
 void Gradients::apply_rule(const Norm& op) {
     const Tensor d_out = gradient_of(op.out);
-    add_bias_gradient(op.bias, d_out);
     const Destination d_x = destination_for(op.x);
     emit(NormGradient{.x = op.x,
                       .weight = op.weight,
@@ -83,13 +84,19 @@ void Gradients::apply_rule(const Norm& op) {
                       .d_out = d_out,
                       .residual = d_x.earlier,
                       .d_x = d_x.out,
-                      .d_weight = needs_gradient(op.weight) ? gradient_of(op.weight) : Tensor{},
+                      .d_weight = gradient_if_trained(op.weight),
+                      .d_bias = gradient_if_trained(op.bias),
                       .kind = op.kind});
 }
 
 void Gradients::apply_rule(const Rope& op) {
-    emit(
-        Rope{.x = gradient_of(op.out), .angles = op.angles, .out = only_destination_for(op.x), .inverse = !op.inverse});
+    emit(RopeGradient{.x = op.norm.query_gain ? op.x : Tensor{},
+                      .angles = op.angles,
+                      .norm = op.norm,
+                      .d_out = gradient_of(op.out),
+                      .d_x = only_destination_for(op.x),
+                      .d_query_gain = gradient_if_trained(op.norm.query_gain),
+                      .d_key_gain = gradient_if_trained(op.norm.key_gain)});
 }
 
 void Gradients::apply_rule(const Attention& op) {
@@ -97,6 +104,7 @@ void Gradients::apply_rule(const Attention& op) {
     emit(AttentionGradient{.q = op.q,
                            .k = op.k,
                            .v = op.v,
+                           .starts = op.starts,
                            .out = op.out,
                            .log_sums = op.log_sums,
                            .d_out = gradient_of(op.out),
@@ -104,7 +112,8 @@ void Gradients::apply_rule(const Attention& op) {
                            .d_k = only_destination_for(op.k),
                            .d_v = only_destination_for(op.v),
                            .head_size = op.head_size,
-                           .length = op.length});
+                           .length = op.length,
+                           .window = op.window});
 }
 
 void Gradients::apply_rule(const Dropout& op) {
@@ -116,9 +125,22 @@ void Gradients::apply_rule(const Dropout& op) {
         .x = d_out, .seed = op.seed, .residual = d_x.earlier, .out = d_x.out, .rate = op.rate, .site = op.site});
 }
 
-void Gradients::apply_rule(const CrossEntropy& op) {
-    expect(static_cast<bool>(op.weight), "only a weighted loss leaves its gradient in the logits");
-    of_temporaries_[op.logits.temporary] = op.logits;
+void Gradients::apply_rule(CrossEntropy& op) {
+    expect(static_cast<bool>(op.weight), "only a weighted loss has a gradient");
+    const bool in_place = op.logits.type == stored_as(program_.precision());
+    op.d_logits = in_place ? op.logits : program_.activation(op.logits.rows, op.logits.columns);
+    of_temporaries_[op.logits.temporary] = op.d_logits;
+}
+
+Tensor Gradients::rounded(const Tensor& gradient) {
+    if (program_.precision() != DataType::f16 || gradient.type == DataType::f16 || emitted_.empty()) return gradient;
+    auto* source = std::get_if<NormGradient>(&emitted_.back());
+    if (source == nullptr || source->d_x != gradient) return gradient;
+    return source->rounded_d_x = program_.activation(gradient.rows, gradient.columns);
+}
+
+Tensor Gradients::gradient_if_trained(const Tensor& weight) const {
+    return needs_gradient(weight) ? gradient_of(weight) : Tensor{};
 }
 
 bool Gradients::needs_gradient(const Tensor& tensor) const {
@@ -156,10 +178,6 @@ Tensor Gradients::only_destination_for(const Tensor& tensor) {
 void Gradients::pass_through(const Tensor& residual, const Tensor& d_out) {
     if (!needs_gradient(residual)) return;
     expect(of_temporaries_.emplace(residual.temporary, d_out).second, "adding a residual is its last use");
-}
-
-void Gradients::add_bias_gradient(const Tensor& bias, const Tensor& d_out) {
-    if (needs_gradient(bias)) emit(BiasGradient{.d_out = d_out, .d_bias = gradient_of(bias)});
 }
 
 void Gradients::mark_dependents(size_t end) {

@@ -34,15 +34,17 @@ private:
     void apply_rule(const Rope& op);
     void apply_rule(const Attention& op);
     void apply_rule(const Dropout& op);
-    void apply_rule(const CrossEntropy& op);
+    void apply_rule(CrossEntropy& op);
 
     [[nodiscard]] bool needs_gradient(const Tensor& tensor) const;
     [[nodiscard]] Tensor gradient_of(const Tensor& tensor) const;
+    [[nodiscard]] Tensor gradient_if_trained(const Tensor& weight) const;
     Destination destination_for(const Tensor& tensor);
     /// For the rules that cannot add to an earlier gradient.
     Tensor only_destination_for(const Tensor& tensor);
     void pass_through(const Tensor& residual, const Tensor& d_out);
-    void add_bias_gradient(const Tensor& bias, const Tensor& d_out);
+    /// In f16, has the norm that made the residual stream's gradient leave a copy, which matmuls read in half the time.
+    Tensor rounded(const Tensor& gradient);
     void mark_dependents(size_t end);
     void emit(Op op) { emitted_.push_back(std::move(op)); }
 

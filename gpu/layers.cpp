@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gpu/memory_plan.h"
+
 namespace parrotlet::gpu {
 
 Tensor embed(Program& p, const Tensor& indices, const Tensor& table, const Tensor& residual) {
@@ -37,15 +39,15 @@ Tensor norm(Program& p, const Tensor& x, const Affine& w, NormKind kind, float e
                   .weight = w.weight,
                   .bias = w.bias,
                   .out = out,
-                  .statistics = p.temporary(x.size() / w.weight.columns, 2, DataType::f32),
+                  .statistics = p.temporary(x.rows, 2, DataType::f32),
                   .kind = kind,
                   .epsilon = epsilon});
     return out;
 }
 
-Tensor rope(Program& p, const Tensor& x, const Tensor& angles) {
+Tensor rope(Program& p, const Tensor& x, const Tensor& angles, const HeadNorm& norm) {
     Tensor out = p.activation(x.rows, x.columns);
-    p.record(Rope{.x = x, .angles = angles, .out = out});
+    p.record(Rope{.x = x, .angles = angles, .norm = norm, .out = out});
     return out;
 }
 
@@ -63,10 +65,15 @@ Tensor dropout(Program& p, const Tensor& x, const Tensor& seed, float rate, cons
     return out;
 }
 
-void head_loss(Program& p, const Tensor& hidden, const Tensor& head, const CrossEntropy& loss, Gradients* gradients) {
-    // Few enough logits to stay in a processor's cache, but enough rows to be worth a pass over the head.
-    constexpr size_t logits_in_a_chunk = 1 << 20;
-    const size_t most_rows = std::max({size_t{128}, head.columns, logits_in_a_chunk / head.rows});
+void head_loss(Program& p, const DeviceInfo& device, const Tensor& hidden, const Tensor& head, const CrossEntropy& loss,
+               Gradients* gradients) {
+    // Few enough logits to stay in a processor's cache, or in a small part of a GPU's memory, but enough rows to be
+    // worth a pass over the head.
+    const size_t logits =
+        device.kind == DeviceKind::cpu ? 1 << 20 : std::min<size_t>(device.memory_bytes / 256, 1 << 27);
+    const size_t bindable_rows =
+        std::max<size_t>((device.largest_binding - tensor_alignment) / sizeof(float) / head.rows, 1);
+    const size_t most_rows = std::min(std::max({size_t{128}, head.columns, logits / head.rows}), bindable_rows);
     const size_t chunk = divide_up(hidden.rows, divide_up(hidden.rows, most_rows));
     for (size_t first = 0; first < hidden.rows; first += chunk) {
         const size_t rows = std::min(chunk, hidden.rows - first);

@@ -1,6 +1,7 @@
 // Functions that record an op into a program and return its result, so that a model reads like its formulas.
 #pragma once
 
+#include "gpu/device.h"
 #include "gpu/gradients.h"
 #include "gpu/program.h"
 
@@ -24,7 +25,7 @@ Tensor swiglu(Program& p, const Tensor& gate_and_up);
 
 Tensor norm(Program& p, const Tensor& x, const Affine& w, NormKind kind, float epsilon);
 
-Tensor rope(Program& p, const Tensor& x, const Tensor& angles);
+Tensor rope(Program& p, const Tensor& x, const Tensor& angles, const HeadNorm& norm);
 
 /// Fills in the outputs of `op`.
 Tensor attention(Program& p, Attention op);
@@ -33,7 +34,7 @@ Tensor dropout(Program& p, const Tensor& x, const Tensor& seed, float rate, cons
 
 /// Records the head and its loss a few rows at a time, so that the logits of a whole batch never exist.
 /// `loss` lacks only its logits. With `gradients`, each chunk goes straight back to the head and to `hidden`.
-void head_loss(Program& p, const Tensor& hidden, const Tensor& head, const CrossEntropy& loss,
+void head_loss(Program& p, const DeviceInfo& device, const Tensor& hidden, const Tensor& head, const CrossEntropy& loss,
                Gradients* gradients = nullptr);
 
 }  // namespace parrotlet::gpu

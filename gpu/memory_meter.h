@@ -8,9 +8,13 @@ namespace parrotlet::gpu {
 
 class MemoryMeter final : public Device {
 public:
-    [[nodiscard]] size_t bytes() const { return bytes_; }
+    /// Stands in for this device.
+    explicit MemoryMeter(DeviceInfo info = {}) : info_(std::move(info)) {}
 
-    [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+    [[nodiscard]] size_t bytes() const { return bytes_; }
+    [[nodiscard]] size_t largest_buffer() const { return largest_; }
+
+    [[nodiscard]] DeviceInfo info() const override { return info_; }
 
     /// Counts the arena. There is nothing to run.
     std::unique_ptr<Executable> compile(Program program) override {
@@ -24,13 +28,15 @@ private:
         void read(size_t /*offset*/, std::span<std::byte> /*bytes*/) const override {}
     };
 
-    std::shared_ptr<Buffer> allocate_buffer(size_t bytes, Placement /*placement*/) override {
+    std::shared_ptr<Buffer> allocate_buffer(size_t bytes) override {
         bytes_ += bytes;
+        largest_ = std::max(largest_, bytes);
         return std::make_shared<EmptyBuffer>();
     }
 
     DeviceInfo info_;
     size_t bytes_ = 0;
+    size_t largest_ = 0;
 };
 
 }  // namespace parrotlet::gpu

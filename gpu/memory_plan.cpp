@@ -6,7 +6,7 @@
 
 namespace parrotlet::gpu {
 
-MemoryPlan plan_memory(const std::vector<Lifetime>& lifetimes) {
+MemoryPlan plan_memory(const std::vector<Lifetime>& lifetimes, size_t largest_buffer) {
     std::vector<size_t> by_birth(lifetimes.size());
     std::iota(by_birth.begin(), by_birth.end(), 0);
     std::ranges::stable_sort(by_birth, {}, [&](size_t index) { return lifetimes[index].first_step; });
@@ -20,7 +20,8 @@ MemoryPlan plan_memory(const std::vector<Lifetime>& lifetimes) {
         size_t offset = 0;
         for (const auto& [taken, resident] : alive) {
             if (offset + newcomer.bytes <= taken) break;
-            offset = round_up(taken + resident.bytes, tensor_alignment);
+            offset = std::max(offset, round_up(taken + resident.bytes, tensor_alignment));
+            if (offset % largest_buffer + newcomer.bytes > largest_buffer) offset = round_up(offset, largest_buffer);
         }
         alive[offset] = newcomer;
         plan.offsets[index] = offset;
@@ -43,11 +44,18 @@ void place_temporaries(Device& device, const Program& program, const std::vector
     }
     if (unplaced.empty()) return;
 
-    const MemoryPlan plan = plan_memory(lifetimes);
-    const Tensor arena = device.allocate(1, divide_up(plan.bytes, sizeof(float)));
+    // A temporary that no buffer can hold is left for the device to refuse.
+    const size_t largest =
+        std::max(device.info().largest_buffer / tensor_alignment * tensor_alignment,
+                 round_up(std::ranges::max(lifetimes, {}, &Lifetime::bytes).bytes, tensor_alignment));
+    const MemoryPlan plan = plan_memory(lifetimes, largest);
+    std::vector<Tensor> arena;
+    for (size_t rest = plan.bytes; rest > 0; rest -= std::min(rest, largest))
+        arena.push_back(device.allocate(1, divide_up(std::min(rest, largest), sizeof(float))));
     for (Tensor* operand : unplaced) {
-        operand->buffer = arena.buffer;
-        operand->offset += plan.offsets[operand->temporary - 1];
+        const size_t offset = plan.offsets[operand->temporary - 1];
+        operand->buffer = arena[offset / largest].buffer;
+        operand->offset += offset % largest;
         operand->temporary = 0;
     }
 }

@@ -22,7 +22,9 @@ struct MemoryPlan {
     size_t bytes = 0;
 };
 
-MemoryPlan plan_memory(const std::vector<Lifetime>& lifetimes);
+/// No temporary lies across a multiple of `largest_buffer`, so the arena can be cut there into several buffers.
+MemoryPlan plan_memory(const std::vector<Lifetime>& lifetimes,
+                       size_t largest_buffer = std::numeric_limits<size_t>::max());
 
 /// Allocates an arena for the temporaries of `program`, and points the operands of `steps` into it.
 void place_temporaries(Device& device, const Program& program, const std::vector<Operands>& steps);

@@ -2,12 +2,23 @@
 
 namespace parrotlet::gpu {
 
+Matmul Matmul::member(size_t index) const {
+    Matmul one = *this;
+    one.batch = 1;
+    for (Tensor* stack : {&one.a, &one.b, &one.residual, &one.out, &one.before_activation}) {
+        if (*stack) *stack = stack->slice_rows(index * (stack->rows / batch), stack->rows / batch);
+    }
+    return one;
+}
+
 Operands operands_of(Op& op) {
     return std::visit([](auto& kind) { return kind.operands(); }, op);
 }
 
-std::string_view name_of(const Op& op) {
-    return std::visit([](const auto& kind) { return kind.name; }, op);
+std::string name_of(const Op& op) {
+    if (const auto* matmul = std::get_if<Matmul>(&op))
+        return std::string("matmul ") + (matmul->transpose_a ? "A'" : "A") + (matmul->transpose_b ? "B'" : "B");
+    return std::string(std::visit([](const auto& kind) { return kind.name; }, op));
 }
 
 double flops_of(const Op& op) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -55,7 +56,10 @@ struct Matmul {
     bool transpose_b = false;
     float scale = 1;
     Activation activation = Activation::none;
-    [[nodiscard]] size_t depth() const { return transpose_a ? a.rows : a.columns; }
+    size_t batch = 1;  ///< Of separate products, whose tensors lie one below the other. They share the bias.
+    [[nodiscard]] size_t depth() const { return transpose_a ? a.rows / batch : a.columns; }
+    /// One product of the batch.
+    [[nodiscard]] Matmul member(size_t index) const;
     Operands operands() { return {&a, &b, &bias, &residual, &out, &before_activation}; }
 };
 
@@ -89,13 +93,12 @@ struct SwiGluGradient {
 enum class NormKind : std::uint8_t { rms, layer };
 
 /// out = (x − mean) / deviation · weight + bias, where RMSNorm takes the mean as zero.
-/// A row is normalised in groups as wide as `weight`: one group for a hidden state, one a head for QK-norm.
 struct Norm {
     static constexpr std::string_view name = "norm";
     Tensor x, weight;
     Tensor bias;  ///< Optional.
     Tensor out;
-    Tensor statistics;  ///< [rows · groups, 2]: the mean, and one over the deviation.
+    Tensor statistics;  ///< [rows, 2]: the mean, and one over the deviation.
     NormKind kind = NormKind::rms;
     float epsilon = 0;
     Operands operands() { return {&x, &weight, &bias, &out, &statistics}; }
@@ -106,39 +109,65 @@ struct NormGradient {
     Tensor x, weight, statistics, d_out;
     Tensor residual;  ///< Optional; added to `d_x`.
     Tensor d_x;
-    Tensor d_weight;  ///< Optional.
+    Tensor rounded_d_x;       ///< Optional; an f16 copy, for the matmuls that read it next.
+    Tensor d_weight, d_bias;  ///< Optional.
     NormKind kind = NormKind::rms;
-    Operands operands() { return {&x, &weight, &statistics, &d_out, &residual, &d_x, &d_weight}; }
+    Operands operands() {
+        return {&x, &weight, &statistics, &d_out, &residual, &d_x, &rounded_d_x, &d_weight, &d_bias};
+    }
 };
 
-/// Rotary positions: turns element i of each head's first half with element i of its second half.
+/// RMSNorm for each head, with one gain for the first `query_heads` of a row and another for the rest.
+struct HeadNorm {
+    Tensor query_gain, key_gain;  ///< Without them, there is no norm.
+    size_t query_heads = 0;
+    float epsilon = 0;
+};
+
+/// Rotary positions: after the norm, turns element i of each head's first half with element i of its second half.
 struct Rope {
     static constexpr std::string_view name = "rope";
     Tensor x;
     Tensor angles;  ///< [period, head size]: cosines, then sines. Row r of `x` uses row r mod period.
+    HeadNorm norm;
     Tensor out;
-    bool inverse = false;  ///< Turns the other way, which is the gradient.
-    Operands operands() { return {&x, &angles, &out}; }
+    Operands operands() { return {&x, &angles, &norm.query_gain, &norm.key_gain, &out}; }
+};
+
+struct RopeGradient {
+    static constexpr std::string_view name = "rope gradient";
+    Tensor x;  ///< Needed only with a norm.
+    Tensor angles;
+    HeadNorm norm;
+    Tensor d_out, d_x;
+    Tensor d_query_gain, d_key_gain;  ///< Optional.
+    Operands operands() {
+        return {&x, &angles, &norm.query_gain, &norm.key_gain, &d_out, &d_x, &d_query_gain, &d_key_gain};
+    }
 };
 
 /// Causal attention within sequences of `length` rows. Groups of query heads share a key and value head.
 struct Attention {
     static constexpr std::string_view name = "attention";
     Tensor q, k, v;
+    /// Optional; [rows, 1], i32. Where in its sequence each query's document starts. It sees no key before that.
+    Tensor starts;
     Tensor past;  ///< Optional; one i32. With it, `k` and `v` are a cache, of which query r sees rows 0 to past + r.
     Tensor out;
     Tensor log_sums;  ///< [rows, heads]: the log of each softmax's denominator, kept for the gradient.
     size_t head_size = 0;
     size_t length = 0;
-    Operands operands() { return {&q, &k, &v, &past, &out, &log_sums}; }
+    size_t window = 0;  ///< The most keys that a query sees, its own among them. Zero is no limit.
+    Operands operands() { return {&q, &k, &v, &starts, &past, &out, &log_sums}; }
 };
 
 struct AttentionGradient {
     static constexpr std::string_view name = "attention gradient";
-    Tensor q, k, v, out, log_sums, d_out, d_q, d_k, d_v;
+    Tensor q, k, v, starts, out, log_sums, d_out, d_q, d_k, d_v;
     size_t head_size = 0;
     size_t length = 0;
-    Operands operands() { return {&q, &k, &v, &out, &log_sums, &d_out, &d_q, &d_k, &d_v}; }
+    size_t window = 0;
+    Operands operands() { return {&q, &k, &v, &starts, &out, &log_sums, &d_out, &d_q, &d_k, &d_v}; }
 };
 
 /// out = (x / (1 − rate), or zero with probability `rate`) + residual.
@@ -157,7 +186,7 @@ struct Dropout {
 };
 
 /// losses[r] = −log softmax(logits[r])[targets[r]], or zero where the target is negative.
-/// With a `weight`, the logits are replaced by the gradient of weight · loss scale · Σ losses.
+/// With a `weight`, d_logits is the gradient of weight · loss scale · Σ losses.
 struct CrossEntropy {
     static constexpr std::string_view name = "cross-entropy";
     Tensor targets;  ///< [rows, 1], i32
@@ -165,8 +194,9 @@ struct CrossEntropy {
     Tensor state;    ///< A StepState; needed with `weight`.
     Tensor logits;
     Tensor losses;        ///< [rows, 1]
+    Tensor d_logits;      ///< Needed with `weight`. It may be the logits themselves.
     float smoothing = 0;  ///< For the gradient alone, this share of each target is spread over all classes.
-    Operands operands() { return {&targets, &weight, &state, &logits, &losses}; }
+    Operands operands() { return {&targets, &weight, &state, &logits, &losses, &d_logits}; }
 };
 
 /// What the device knows about the optimiser's steps, as one row of f32.
@@ -186,7 +216,7 @@ struct MergeRows {
     Operands operands() { return {&x}; }
 };
 
-/// sums[i] = Σ x² over the i-th block of the one row of `x`
+/// sums[r, i] = Σ x² over the i-th block of row r
 struct SumSquares {
     static constexpr std::string_view name = "sum of squares";
     static constexpr size_t block = 8192;
@@ -221,7 +251,7 @@ struct AdamW {
     }
 };
 
-// The next three, with some matmuls, make a Muon step. Each works on one row, and the first and last obey the state.
+// The next three, with some matmuls, make a Muon step. A row is one matrix, and the first and last obey the state.
 
 /// Nesterov momentum: moments = mix(g, moments, beta), and out = mix(g, moments, beta). Clears the gradients.
 struct Momentum {
@@ -231,12 +261,13 @@ struct Momentum {
     Operands operands() { return {&state, &gradients, &moments, &out}; }
 };
 
-/// x /= √Σ sums + epsilon, where `sums` are the sums of its squares.
-struct ScaleToUnit {
-    static constexpr std::string_view name = "scale to unit";
+/// out[r] = x[r] · size / (√Σ sums[r] + epsilon), where `sums` are the sums of its squares. `out` may be `x`.
+struct Rescale {
+    static constexpr std::string_view name = "rescale";
     static constexpr float epsilon = 1e-12F;
-    Tensor sums, x;
-    Operands operands() { return {&sums, &x}; }
+    Tensor sums, x, out;
+    float size = 1;
+    Operands operands() { return {&sums, &x, &out}; }
 };
 
 /// weights −= learning rate · (scale · direction + weight decay · weights)
@@ -250,11 +281,12 @@ struct Descend {
 };
 
 using Op = std::variant<Copy, Embed, EmbedGradient, Matmul, GeluGradient, BiasGradient, SwiGlu, SwiGluGradient, Norm,
-                        NormGradient, Rope, Attention, AttentionGradient, Dropout, CrossEntropy, MergeRows, SumSquares,
-                        JudgeStep, AdamW, Momentum, ScaleToUnit, Descend>;
+                        NormGradient, Rope, RopeGradient, Attention, AttentionGradient, Dropout, CrossEntropy,
+                        MergeRows, SumSquares, JudgeStep, AdamW, Momentum, Rescale, Descend>;
 
 Operands operands_of(Op& op);
-std::string_view name_of(const Op& op);
+/// For a profile. A matmul's tells its transposes, which differ for a layer's output and its two gradients.
+std::string name_of(const Op& op);
 
 /// The floating-point operations of an op's matrix products; zero for the ops that only stream memory.
 double flops_of(const Op& op);

@@ -1,38 +1,47 @@
-// A device that runs programs on another one op by op, and times each. On a GPU a time includes its submission.
+// Adds up what each kernel costs, while a device is being profiled.
 #pragma once
 
 #include <map>
 #include <mutex>
+#include <string>
 #include <utility>
-
-#include "gpu/device.h"
 
 namespace parrotlet::gpu {
 
-struct OpCost {
-    double seconds = 0;  ///< Ops that run side by side share the time that passes.
+struct KernelCost {
+    double seconds = 0;  ///< Kernels that run side by side share the time that passes.
     double flops = 0;
+    double bytes = 0;  ///< Of its tensors, each counted once for a read and once for a write.
+    double runs = 0;
+    double barriers = 0;  ///< That come before it when it is not being timed.
+
+    void add(const KernelCost& other, double times = 1) {
+        seconds += times * other.seconds;
+        flops += times * other.flops;
+        bytes += times * other.bytes;
+        runs += times * other.runs;
+        barriers += times * other.barriers;
+    }
 };
-using Profile = std::map<std::string, OpCost>;
+using Profile = std::map<std::string, KernelCost>;
 
-class Profiler final : public Device {
+class Profiler {
 public:
-    explicit Profiler(Device& device) : device_(device) {}
+    void add(const std::string& kernel, const KernelCost& cost) {
+        const std::scoped_lock lock(mutex_);
+        profile_[kernel].add(cost);
+    }
 
-    /// All that has run since the last call.
-    Profile take() { return std::exchange(profile_, {}); }
-
-    [[nodiscard]] const DeviceInfo& info() const override { return device_.info(); }
-    std::unique_ptr<Executable> compile(Program program) override;
-    void side_by_side(size_t streams, const std::function<void(size_t)>& work) override;
+    /// All that has run since the last call, divided among `steps`.
+    Profile take(size_t steps = 1) {
+        const std::scoped_lock lock(mutex_);
+        Profile shares;
+        for (const auto& [kernel, cost] : std::exchange(profile_, {}))
+            shares[kernel].add(cost, 1 / static_cast<double>(steps));
+        return shares;
+    }
 
 private:
-    class TimedProgram;
-
-    std::shared_ptr<Buffer> allocate_buffer(size_t bytes, Placement placement) override;
-
-    Device& device_;
-    size_t streams_ = 1;
     std::mutex mutex_;
     Profile profile_;
 };

@@ -25,6 +25,16 @@ public:
 
     void record(Op op) { ops_.push_back(std::move(op)); }
 
+    /// The number of a new temporary like the one with this number.
+    size_t twin_of(size_t number) {
+        const Tensor original = temporaries_.at(number - 1);
+        return temporary(original.rows, original.columns, original.type).temporary;
+    }
+
+    /// A stage, such as a layer, is what can be recomputed as a whole. The first starts where the first call is made.
+    void end_stage() { stage_ends_.push_back(ops_.size()); }
+    [[nodiscard]] const std::vector<size_t>& stage_ends() const { return stage_ends_; }
+
     /// The temporary of which `view` is a part.
     [[nodiscard]] const Tensor& whole(const Tensor& view) const { return temporaries_.at(view.temporary - 1); }
 
@@ -35,6 +45,7 @@ private:
     DataType precision_;
     std::vector<Tensor> temporaries_;
     std::vector<Op> ops_;
+    std::vector<size_t> stage_ends_;
 };
 
 }  // namespace parrotlet::gpu

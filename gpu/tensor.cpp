@@ -39,6 +39,14 @@ Tensor Tensor::reshaped(size_t new_rows, size_t new_columns) const {
     return result;
 }
 
+Tensor Tensor::repeated(size_t count, size_t distance) const {
+    expect(rows == 1 && distance >= columns, "the repeats of a row do not overlap");
+    Tensor result = *this;
+    result.rows = count;
+    result.stride = distance;
+    return result;
+}
+
 void Tensor::write_bytes(std::span<const std::byte> bytes) const {
     expect_transferable(*this, bytes.size());
     buffer->write(offset, bytes);
@@ -47,6 +55,25 @@ void Tensor::write_bytes(std::span<const std::byte> bytes) const {
 void Tensor::read_bytes(std::span<std::byte> bytes) const {
     expect_transferable(*this, bytes.size());
     buffer->read(offset, bytes);
+}
+
+void Tensor::write_floats(const std::vector<float>& values) const {
+    if (type == DataType::f16) {
+        write(std::vector<_Float16>(values.begin(), values.end()));
+    } else {
+        write(values);
+    }
+}
+
+std::vector<float> Tensor::read_floats() const {
+    if (type != DataType::f16) return read();
+    const std::vector<_Float16> halves = read<_Float16>();
+    return {halves.begin(), halves.end()};
+}
+
+std::function<void()> Tensor::start_reading(std::span<std::byte> bytes) const {
+    expect_transferable(*this, bytes.size());
+    return buffer->start_reading(offset, bytes);
 }
 
 }  // namespace parrotlet::gpu

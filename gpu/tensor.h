@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <future>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -33,6 +35,11 @@ public:
     virtual ~Buffer() = default;
     virtual void write(size_t offset, std::span<const std::byte> bytes) = 0;
     virtual void read(size_t offset, std::span<std::byte> bytes) const = 0;
+    /// Reads what the calls so far leave in the buffer. The bytes are in place once the result has been called.
+    [[nodiscard]] virtual std::function<void()> start_reading(size_t offset, std::span<std::byte> bytes) const {
+        read(offset, bytes);
+        return [] {};
+    }
 };
 
 /// A row-major matrix in a buffer, or in a temporary that gets its place when the program is compiled.
@@ -50,6 +57,7 @@ struct Tensor {
     bool operator==(const Tensor&) const = default;
 
     [[nodiscard]] size_t size() const { return rows * columns; }
+    [[nodiscard]] size_t bytes() const { return size() * size_of(type); }
     /// Bytes from the first element to the end of the last.
     [[nodiscard]] size_t extent() const { return ((rows - 1) * stride + columns) * size_of(type); }
 
@@ -58,8 +66,14 @@ struct Tensor {
     /// The same elements with another number of rows. The tensor must have no gaps.
     [[nodiscard]] Tensor reshaped(size_t new_rows, size_t new_columns) const;
 
+    /// One row and, at every `distance` elements after it, another.
+    [[nodiscard]] Tensor repeated(size_t count, size_t distance) const;
+
     void write_bytes(std::span<const std::byte> bytes) const;
     void read_bytes(std::span<std::byte> bytes) const;
+    /// These convert to and from an f16 tensor.
+    void write_floats(const std::vector<float>& values) const;
+    [[nodiscard]] std::vector<float> read_floats() const;
 
     template <class Value>
     void write(const std::vector<Value>& values) const {
@@ -72,6 +86,19 @@ struct Tensor {
         read_bytes(std::as_writable_bytes(std::span(values)));
         return values;
     }
+
+    /// The values as they are now, without waiting for a GPU to get this far. It suits a few megabytes at most.
+    template <class Value = float>
+    [[nodiscard]] std::future<std::vector<Value>> read_later() const {
+        std::vector<Value> values(extent() / sizeof(Value));
+        auto finish = start_reading(std::as_writable_bytes(std::span(values)));
+        return std::async(std::launch::deferred, [values = std::move(values), finish = std::move(finish)]() mutable {
+            finish();
+            return std::move(values);
+        });
+    }
+
+    [[nodiscard]] std::function<void()> start_reading(std::span<std::byte> bytes) const;
 };
 
 /// Guards against mistakes in the code that records a program, as opposed to bad input.

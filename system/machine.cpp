@@ -31,6 +31,12 @@ std::filesystem::path data_folder() {
     throw std::runtime_error("there is no home folder to keep runs in; set PARROTLET_HOME");
 }
 
+std::filesystem::path cache_folder() {
+    if (const char* folder = std::getenv("XDG_CACHE_HOME"); folder != nullptr && *folder == '/') return folder;
+    const char* home = std::getenv("HOME");
+    return home != nullptr ? std::filesystem::path(home) / ".cache" : std::filesystem::path();
+}
+
 bool standard_input_is_terminal() {
     return isatty(STDIN_FILENO) != 0;
 }

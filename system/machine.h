@@ -17,6 +17,9 @@ size_t processor_count();
 /// Where the user's applications keep their data.
 std::filesystem::path data_folder();
 
+/// Where they keep what can be made again. Empty if there is no such place.
+std::filesystem::path cache_folder();
+
 bool standard_input_is_terminal();
 bool standard_error_is_terminal();
 

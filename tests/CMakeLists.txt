@@ -1,7 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-
 # Tests gain little from optimisation, and are most of the build.
 add_compile_options(-O1)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -9,12 +8,25 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(test_support STATIC support/devices.cpp)
 target_link_libraries(test_support PUBLIC parrotlet_gpu GTest::gtest GTest::gmock rapidcheck)
 
-# Runs the GoogleTest cases of `program` that match `filter`. Further arguments are environment variables.
+# Tests tune a driver once between them, and leave the user's tuning alone. Lavapipe takes minutes to compile their
+# shaders, so those are kept outside the build.
+set(shader_cache "$ENV{HOME}/.cache/parrotlet/test-shaders")
+if(DEFINED ENV{XDG_CACHE_HOME})
+    set(shader_cache "$ENV{XDG_CACHE_HOME}/parrotlet/test-shaders")
+endif()
+file(MAKE_DIRECTORY ${shader_cache})
+set(test_environment "RC_PARAMS=seed=1" "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache"
+    "MESA_SHADER_CACHE_DIR=${shader_cache}")
+
+# Runs the GoogleTest cases of `program` that match `filter`, with the variables after WITH in its environment.
 function(add_suite name program filter)
-    add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter})
-    set(environment "RC_PARAMS=seed=1" ${ARGN})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "Running 0 tests"
-        SKIP_REGULAR_EXPRESSION "this processor has no bf16")
+    cmake_parse_arguments(PARSE_ARGV 3 suite "ON_NEWER_LAVAPIPE" "" "WITH")
+    if(suite_ON_NEWER_LAVAPIPE)
+        set(launcher ${CMAKE_CURRENT_SOURCE_DIR}/support/on_newer_lavapipe)
+    endif()
+    add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${program}> --gtest_filter=${filter})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment};${suite_WITH}"
+        FAIL_REGULAR_EXPRESSION "Running 0 tests" SKIP_REGULAR_EXPRESSION "this machine has no")
 endfunction()
 
 add_executable(gpu_tests
@@ -23,18 +35,29 @@ add_executable(gpu_tests
     gpu/matmul_test.cpp
     gpu/optimizer_test.cpp
     gpu/program_test.cpp
-    gpu/row_ops_test.cpp)
+    gpu/row_ops_test.cpp
+    gpu/tuning_test.cpp)
 target_link_libraries(gpu_tests PRIVATE test_support GTest::gtest_main)
-add_suite(gpu.programs gpu_tests "-On/*")
-foreach(target cpu cpu_bf16 vulkan_f32 vulkan_f16)
+add_suite(gpu.programs gpu_tests "-On/*:Tuning*")
+add_suite(gpu.tuning gpu_tests "Tuning.*")
+add_suite(gpu.tuning.cooperative gpu_tests "TuningWithCooperativeMatrices.*" ON_NEWER_LAVAPIPE)
+foreach(target cpu cpu_bf16 vulkan_f32 vulkan_f16 vulkan_small)
     add_suite(gpu.ops.${target} gpu_tests "*/${target}")
 endforeach()
+add_suite(gpu.ops.vulkan_cooperative gpu_tests "*/vulkan_cooperative" ON_NEWER_LAVAPIPE)
 foreach(simd AVX2 SSE4 SCALAR)
-    add_suite(gpu.ops.cpu.${simd} gpu_tests "*/cpu" PARROTLET_SIMD=${simd})
+    add_suite(gpu.ops.cpu.${simd} gpu_tests "*/cpu" WITH PARROTLET_SIMD=${simd})
+endforeach()
+# Lavapipe's subgroups are as wide as its vectors, which are of 256 bits in the suites above. Its cache ignores that.
+foreach(width 4 16)
+    math(EXPR bits "32 * ${width}")
+    add_suite(gpu.ops.vulkan_f16.subgroups_of_${width} gpu_tests "*/vulkan_f16"
+        WITH LP_NATIVE_VECTOR_WIDTH=${bits} MESA_SHADER_CACHE_DIR=${shader_cache}/${bits})
 endforeach()
 
 add_executable(engine_tests
     engine/decoder_test.cpp
+    engine/dispatches_test.cpp
     engine/jobs_test.cpp
     engine/planner_test.cpp
     engine/sampling_test.cpp
@@ -43,9 +66,10 @@ add_executable(engine_tests
 target_link_libraries(engine_tests PRIVATE test_support parrotlet_engine GTest::gtest_main)
 add_suite(engine.parts engine_tests "-On/*:Jobs.*")
 add_suite(engine.jobs engine_tests "Jobs.*")
-foreach(target cpu cpu_bf16 vulkan_f32 vulkan_f16)
+foreach(target cpu cpu_bf16 vulkan_f32 vulkan_f16 vulkan_small)
     add_suite(engine.model.${target} engine_tests "*/${target}")
 endforeach()
+add_suite(engine.model.vulkan_cooperative engine_tests "*/vulkan_cooperative" ON_NEWER_LAVAPIPE)
 
 find_package(Qt6 REQUIRED COMPONENTS Core Test)
 find_package(nlohmann_json REQUIRED)
@@ -58,6 +82,7 @@ add_executable(window_tests app/window_test.cpp)
 set_target_properties(window_tests PROPERTIES AUTOMOC ON)
 target_link_libraries(window_tests PRIVATE parrotlet_window Qt6::Test GTest::gmock)
 add_test(NAME app.window COMMAND window_tests -platform offscreen)
+set_tests_properties(app.window PROPERTIES ENVIRONMENT "${test_environment}")
 
 add_executable(model_probe interop/model_probe.cpp)
 target_link_libraries(model_probe PRIVATE parrotlet_engine)

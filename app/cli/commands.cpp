@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "app/cli/progress_bar.h"
+#include "app/cli/reports.h"
 #include "app/cli/terminal.h"
 #include "app/wording.h"
 #include "engine/error.h"
@@ -29,14 +30,27 @@ public:
 
     void execute(const request::ListDevices& request) {
         for (const gpu::DeviceInfo& device : result_of<event::DevicesListed>(request).devices) {
-            std::vector<std::string> features;
-            if (device.f16) features.emplace_back("f16");
-            if (device.bf16) features.emplace_back("bf16");
-            const bool is_software = device.kind == gpu::DeviceKind::software_vulkan;
-            terminal_.print({{"id", device.id}, {"name", device.name}, {"features", features}},
-                            fmt::format("{:<10}{}{}{}{}", device.id, device.name, features.empty() ? "" : ", ",
-                                        fmt::join(features, ", "),
-                                        is_software ? " (software: slower than cpu, so auto never picks it)" : ""));
+            const std::vector<std::string> features = device.features();
+            std::string line = fmt::format("{:<10}{}{}{}", device.id, device.name, features.empty() ? "" : ", ",
+                                           fmt::join(features, ", "));
+            if (device.kind == gpu::DeviceKind::software_vulkan)
+                line += " (software: slower than cpu, so auto never picks it)";
+            for (const std::string& note : device.notes) line += fmt::format("\n{:<10}{}", "", note);
+            terminal_.print({{"id", device.id}, {"name", device.name}, {"features", features}, {"notes", device.notes}},
+                            line);
+        }
+    }
+
+    void execute(const request::Check& request) {
+        event::DeviceChecked checked;
+        event::Timed timed;
+        terminal_.run(request,
+                      on_events([&](const event::DeviceChecked& event) { print_device(terminal_, checked = event); },
+                                [&](const event::Timed& event) { timed = event; }));
+        print_training_speed(terminal_, timed);
+        for (const gpu::vulkan::Trial& trial : checked.tuning.trials) {
+            if (!trial.fault.empty())
+                fail("some kernels failed their test on {}, and will not be used", timed.device_name);
         }
     }
 
@@ -132,10 +146,7 @@ public:
     }
 
     void execute(const request::BenchTraining& request) {
-        const auto timed = result_of<event::Timed>(request);
-        if (request.profile) print_profile(timed.profile);
-        terminal_.print({{"tokens_per_second", timed.tokens_per_second}, {"device", timed.device_name}},
-                        fmt::format("{:.0f} tokens a second on {}", timed.tokens_per_second, timed.device_name));
+        print_training_speed(terminal_, result_of<event::Timed>(request));
     }
 
     void execute(const request::BenchGeneration& request) {
@@ -162,22 +173,6 @@ private:
         Result result;
         terminal_.run(std::move(request), on_events([&](const Result& event) { result = event; }));
         return result;
-    }
-
-    void print_profile(const gpu::Profile& profile) const {
-        std::multimap<double, std::string, std::greater<>> slowest_first;
-        double total = 0;
-        for (const auto& [op, cost] : profile) {
-            slowest_first.emplace(cost.seconds, op);
-            total += cost.seconds;
-        }
-        if (!terminal_.json()) std::cout << "op                   ms a step   share  GFLOP/s\n";
-        for (const auto& [seconds, op] : slowest_first) {
-            const double speed = profile.at(op).flops / seconds / 1e9;
-            terminal_.print({{"op", op}, {"seconds", seconds}, {"gflops_per_second", speed}},
-                            fmt::format("{:<20}{:>10.3f}{:>7.1f}%{}", op, seconds * 1e3, seconds / total * 100,
-                                        speed > 0 ? fmt::format("{:>9.0f}", speed) : ""));
-        }
     }
 
     void train(Request request) {

@@ -180,6 +180,7 @@ private:
             command.add_option("RUN", request.run, "The run's name")->required();
         };
         add<request::ListDevices>(app_, "devices", "List the devices", no_options);
+        add<request::Check>(app_, "check", "Test a GPU's kernels and profile them, for a bug report", no_options);
         add<request::Train>(app_, "train", "Train a model; whatever you leave out is chosen for you", add_training);
         add<request::Resume>(app_, "resume", "Finish a run's plan, or train it for longer",
                              [&](Command& command, request::Resume& resume) {
@@ -237,7 +238,7 @@ private:
                                         add_precision(command, training.benchmark.precision);
                                         add_optimizer(command, training.optimizer);
                                         command.add_flag("--profile", training.profile,
-                                                         "First print each op's time in a step, and its GFLOP/s");
+                                                         "First print each kernel's time in a step, and its GFLOP/s");
                                     });
         add<request::BenchTokenizer>(
             bench, "tokenizer", "Time learning a vocabulary and encoding",

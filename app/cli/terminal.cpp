@@ -30,6 +30,9 @@ void Terminal::run(Request request, const std::function<void(const Event&)>& han
             if (!ended->error.empty()) throw std::runtime_error(ended->error);
             return;
         }
+        if (const auto* tuning = std::get_if<event::TuningBegan>(&event))
+            std::cerr << "Testing and tuning the kernels for " << printable(tuning->device_name)
+                      << ". The result is kept.\n";
         handler(event);
     }
 }

@@ -3,94 +3,125 @@
 #include <algorithm>
 
 #include "engine/error.h"
+#include "engine/real.h"
 #include "engine/train/planner.h"
 #include "engine/train/trainer.h"
 #include "gpu/cpu/cpu_device.h"
 #include "gpu/layers.h"
-#include "gpu/vulkan/vulkan_device.h"
+#include "gpu/timing.h"
+#include "system/machine.h"
 
 namespace parrotlet {
 namespace {
 
-double measure_speed(gpu::Device& device) {
-    constexpr size_t rows = 2048;
-    constexpr size_t width = 192;
-    const gpu::DataType precision = data_type_of(precision_on(device.info(), Precision::automatic));
-    const gpu::DataType type = stored_as(precision);
-    const size_t layers =
-        device.info().kind == gpu::DeviceKind::cpu || device.info().kind == gpu::DeviceKind::software_vulkan ? 1 : 32;
-    gpu::Program p(precision);
-    const gpu::Affine weight{.weight = device.allocate(width, width, type)};
-    gpu::Tensor x = device.allocate(rows, width, type);
-    for (size_t layer = 0; layer < layers; ++layer) x = linear(p, x, weight);
-    const auto program = device.compile(std::move(p));
+using gpu::vulkan::Offer;
+using gpu::vulkan::Variant;
 
-    // The fastest of several, since the first runs also wake the threads and raise the clock.
-    const auto end = gpu::Clock::now() + std::chrono::milliseconds(25);
-    auto fastest = gpu::Clock::duration::max();
-    for (int run = 0; run < 2 || gpu::Clock::now() < end; ++run) {
-        const auto start = gpu::Clock::now();
-        program->run();
-        fastest = std::min(fastest, gpu::Clock::now() - start);
-    }
-    return static_cast<double>(2 * rows * width * width * layers) / std::chrono::duration<double>(fastest).count();
+std::filesystem::path kernel_cache() {
+    const std::filesystem::path folder = system::cache_folder();
+    return folder.empty() ? folder : folder / "parrotlet/kernels";
 }
 
-/// Discrete before integrated before software. The CPU device comes last.
-const gpu::DeviceInfo& best_vulkan(const std::vector<gpu::DeviceInfo>& devices) {
-    return *std::ranges::min_element(devices, {}, [](const gpu::DeviceInfo& info) {
-        return std::pair(info.kind == gpu::DeviceKind::cpu, info.kind);
-    });
+double measure_speed(gpu::Device& device, const Workload& workload) {
+    const gpu::DataType precision = data_type_of(precision_on(device.info(), Precision::automatic));
+    const gpu::DataType type = stored_as(precision);
+    const size_t width = std::min<size_t>(workload.width, 1024);
+    const size_t tokens = std::min(workload.tokens, (size_t{2048} * 192 * 192) / (width * width) * 4);
+    // A chain, so that a GPU pays for its barriers and not for submitting, and one token outruns a processor's cache.
+    const size_t layers = device.info().is_real_gpu() || tokens == 1 ? 32 : 1;
+    gpu::Program p(precision);
+    gpu::Tensor x = device.allocate(tokens, width, type);
+    for (size_t layer = 0; layer < layers; ++layer) x = linear(p, x, {.weight = device.allocate(width, width, type)});
+    return real(2 * tokens * width * width * layers) / gpu::fastest_run(device, *device.compile(std::move(p)), 0.025);
+}
+
+/// `cooperative_matrix` works on f16, so it brings that with it.
+Variant variant_for(const std::vector<std::string>& features, const std::string& device) {
+    Variant variant = Variant::f32;
+    for (const std::string& feature : features) {
+        if (feature != "f16" && feature != "cooperative_matrix")
+            fail("there are no {} kernels for {}", feature, device);
+        variant = std::max(variant, feature == "f16" ? Variant::f16 : Variant::cooperative_matrix);
+    }
+    return variant;
 }
 
 }  // namespace
 
-const std::vector<gpu::DeviceInfo>& Devices::list() {
-    if (list_.empty()) {
-        list_ = gpu::list_vulkan_devices();
-        list_.insert(list_.begin(), gpu::describe_cpu());
-    }
-    return list_;
+std::vector<gpu::DeviceInfo> Devices::list() {
+    std::vector<gpu::DeviceInfo> all{gpu::describe_cpu()};
+    for (const Offer& offer : offers()) all.push_back(offer.info);
+    return all;
 }
 
-gpu::Device& Devices::for_training(const DeviceChoice& choice) {
+gpu::Device& Devices::choose(const DeviceChoice& choice, const Workload& workload) {
     if (choice.id != "auto") return open(choice, choice.id);
     gpu::Device& cpu = open(choice, "cpu");
-    const gpu::DeviceInfo& best = best_vulkan(list());
-    if (best.kind == gpu::DeviceKind::cpu || best.kind == gpu::DeviceKind::software_vulkan) return cpu;
-    gpu::Device& graphics = open(choice, best.id);
-    return flops_per_second(graphics) > flops_per_second(cpu) ? graphics : cpu;
+    // Any processor is done with this much before a GPU's driver has loaded.
+    constexpr double small_job = 1e10;
+    if (workload.flops < small_job || offers().empty() || !offer_for("vulkan").info.is_real_gpu()) return cpu;
+    try {
+        gpu::Device& graphics = open(choice, "vulkan");
+        return flops_per_second(graphics, workload) > flops_per_second(cpu, workload) ? graphics : cpu;
+    } catch (const std::runtime_error&) {
+        if (choice.kernels) throw;
+        return cpu;  // Choosing the GPU by name gives the reason.
+    }
 }
 
-gpu::Device& Devices::for_generation(const DeviceChoice& choice) {
-    return open(choice, choice.id == "auto" ? "cpu" : choice.id);
+double Devices::flops_per_second(gpu::Device& device, Workload workload) {
+    workload.flops = 0;
+    const std::pair key(&device, workload);
+    if (!speeds_.contains(key)) speeds_[key] = measure_speed(device, workload);
+    return speeds_[key];
 }
 
-double Devices::flops_per_second(gpu::Device& device) {
-    if (!speeds_.contains(&device)) speeds_[&device] = measure_speed(device);
-    return speeds_[&device];
+const Offer& Devices::offer_for(const std::string& id) {
+    return offers()[index_of(id)];
+}
+
+gpu::vulkan::Tuning Devices::tune(const std::string& id) {
+    gpu::vulkan::Tuning tuning =
+        gpu::tune_vulkan(index_of(id), {.cache_folder = kernel_cache(), .on_tuning = on_tuning});
+    offers_.reset();
+    return tuning;
+}
+
+const std::vector<Offer>& Devices::offers() {
+    if (!offers_) offers_ = gpu::list_vulkan_devices(kernel_cache());
+    return *offers_;
+}
+
+size_t Devices::index_of(const std::string& id) {
+    const std::vector<Offer>& all = offers();
+    if (all.empty())
+        fail("no Vulkan device was found. Install your GPU's Vulkan driver, or choose the CPU (--device cpu)");
+    // Discrete comes before integrated, and that before software.
+    const auto found = id == "auto" || id == "vulkan"
+                           ? std::ranges::min_element(all, {}, [](const Offer& offer) { return offer.info.kind; })
+                           : std::ranges::find(all, id, [](const Offer& offer) { return offer.info.id; });
+    if (found == all.end()) fail("there is no device \"{}\"; the last one is {}", id, all.back().info.id);
+    return static_cast<size_t>(found - all.begin());
 }
 
 gpu::Device& Devices::open(DeviceChoice choice, const std::string& id) {
-    choice.id = id;
+    choice.id = id == "cpu" ? id : offer_for(id).info.id;
     std::unique_ptr<gpu::Device>& device = open_[choice];
     if (device) return *device;
     if (id == "cpu") return *(device = gpu::open_cpu(choice.threads));
 
-    const size_t index = vulkan_index(id);
-    const gpu::DeviceInfo& info = list()[index + 1];
-    for (const std::string& feature : choice.kernels.value_or(std::vector<std::string>{})) {
-        if (feature != "f16" || !info.f16) fail("there are no {} kernels for {}", feature, info.name);
+    std::optional<gpu::Clock::time_point> tuned_since;
+    gpu::VulkanOptions options{.cache_folder = kernel_cache(), .on_tuning = [&](const gpu::DeviceInfo& info) {
+                                   tuned_since = gpu::Clock::now();
+                                   if (on_tuning) on_tuning(info);
+                               }};
+    if (choice.kernels) options.variant = variant_for(*choice.kernels, offer_for(id).info.name);
+    device = gpu::open_vulkan(index_of(id), options);
+    if (tuned_since) {
+        tuning_seconds_ += gpu::seconds_since(*tuned_since);
+        offers_.reset();  // Some of their features may have failed.
     }
-    return *(device = gpu::open_vulkan(index, {.allow_f16 = !choice.kernels || !choice.kernels->empty()}));
-}
-
-size_t Devices::vulkan_index(const std::string& id) {
-    if (list().size() == 1)
-        fail("no Vulkan device was found. Install your GPU's Vulkan driver, or choose the CPU (--device cpu)");
-    const auto found = std::ranges::find(list_, id == "vulkan" ? best_vulkan(list_).id : id, &gpu::DeviceInfo::id);
-    if (found == list_.end()) fail("there is no device \"{}\"; the last one is {}", id, list_.back().id);
-    return static_cast<size_t>(found - list_.begin()) - 1;
+    return *device;
 }
 
 }  // namespace parrotlet

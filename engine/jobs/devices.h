@@ -4,30 +4,48 @@
 #include <map>
 
 #include "engine/jobs/requests.h"
-#include "gpu/device.h"
+#include "gpu/vulkan/vulkan_device.h"
 
 namespace parrotlet {
+
+/// What a job spends its time on: products of so many tokens with square weights of this width.
+struct Workload {
+    size_t tokens = 2048;
+    size_t width = 192;
+    double flops = std::numeric_limits<double>::infinity();  ///< Of the whole job.
+
+    auto operator<=>(const Workload&) const = default;
+};
 
 class Devices {
 public:
     /// The CPU, then the Vulkan devices.
-    const std::vector<gpu::DeviceInfo>& list();
+    std::vector<gpu::DeviceInfo> list();
 
-    /// `auto` is the faster of the CPU and the best real GPU, and never software Vulkan.
-    gpu::Device& for_training(const DeviceChoice& choice);
-    /// `auto` is the CPU, which answers a token at a time without waiting for pipelines or transfers.
-    gpu::Device& for_generation(const DeviceChoice& choice);
+    /// `auto` is the faster at this workload of the CPU and the best real GPU, and never software Vulkan.
+    gpu::Device& choose(const DeviceChoice& choice, const Workload& workload = {});
+    /// Measured once.
+    double flops_per_second(gpu::Device& device, Workload workload = {});
 
-    /// At a small matmul, measured once.
-    double flops_per_second(gpu::Device& device);
+    /// The Vulkan device that `id` names, where `auto` and `vulkan` are the best. Throws if there is none.
+    const gpu::vulkan::Offer& offer_for(const std::string& id);
+    /// Tests and tunes that device afresh.
+    gpu::vulkan::Tuning tune(const std::string& id);
+
+    /// Called before a GPU is tuned, which takes some seconds.
+    std::function<void(const gpu::DeviceInfo&)> on_tuning;
+    /// Spent on that since the last call.
+    double take_tuning_seconds() { return std::exchange(tuning_seconds_, 0); }
 
 private:
+    const std::vector<gpu::vulkan::Offer>& offers();
+    size_t index_of(const std::string& id);
     gpu::Device& open(DeviceChoice choice, const std::string& id);
-    size_t vulkan_index(const std::string& id);
 
-    std::vector<gpu::DeviceInfo> list_;
+    std::optional<std::vector<gpu::vulkan::Offer>> offers_;
     std::map<DeviceChoice, std::unique_ptr<gpu::Device>> open_;
-    std::map<const gpu::Device*, double> speeds_;
+    std::map<std::pair<const gpu::Device*, Workload>, double> speeds_;
+    double tuning_seconds_ = 0;
 };
 
 }  // namespace parrotlet

@@ -35,7 +35,12 @@ struct Engine::Entry {
                 job = std::make_unique<Job>(
                     std::visit([&](const auto& kind) { return perform(*context, kind); }, request));
             }
-            return job->advance() ? std::optional(event::Ended{}) : std::nullopt;
+            workspace.devices().on_tuning = [this](const gpu::DeviceInfo& device) {
+                context->emit(event::TuningBegan{device.name});
+            };
+            const bool has_ended = job->advance();
+            context->seconds_lost += workspace.devices().take_tuning_seconds();
+            return has_ended ? std::optional(event::Ended{}) : std::nullopt;
         } catch (const Cancelled&) {
             return event::Ended{.cancelled = true};
         } catch (const std::bad_alloc&) {

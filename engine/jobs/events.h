@@ -6,13 +6,23 @@
 #include "engine/sample/sampling.h"
 #include "engine/store/records.h"
 #include "engine/train/planner.h"
-#include "gpu/profiler.h"
+#include "gpu/vulkan/tuning.h"
 
 namespace parrotlet {
 namespace event {
 
 struct DevicesListed {
     std::vector<gpu::DeviceInfo> devices;
+};
+
+/// Any job may be the first to use a GPU. Its kernels are then tested and timed, which takes some seconds.
+struct TuningBegan {
+    std::string device_name;
+};
+
+struct DeviceChecked {
+    gpu::vulkan::Offer offer;  ///< Of the CPU, it has only the info.
+    gpu::vulkan::Tuning tuning;
 };
 
 struct RunsListed {
@@ -74,6 +84,8 @@ struct Timed {
     std::string device_name;
     double tokens_per_second = 0;
     double prompt_tokens_per_second = 0;
+    RunSettings settings;  ///< For training, like the next two.
+    size_t memory_bytes = 0;
     gpu::Profile profile;  ///< Of one step.
 };
 
@@ -91,9 +103,9 @@ struct Ended {
 }  // namespace event
 
 using Event =
-    std::variant<event::DevicesListed, event::RunsListed, event::RunLoaded, event::TextRead, event::PlanProposed,
-                 event::RunAdvanced, event::ModelOpened, event::TextWritten, event::Replied, event::Evaluated,
-                 event::Tokenized, event::Timed, event::TokenizerTimed, event::Ended>;
+    std::variant<event::DevicesListed, event::TuningBegan, event::DeviceChecked, event::RunsListed, event::RunLoaded,
+                 event::TextRead, event::PlanProposed, event::RunAdvanced, event::ModelOpened, event::TextWritten,
+                 event::Replied, event::Evaluated, event::Tokenized, event::Timed, event::TokenizerTimed, event::Ended>;
 
 /// Makes one visitor of several lambdas. It ignores the events that none of them takes.
 template <class... Handlers>

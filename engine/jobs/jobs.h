@@ -7,9 +7,7 @@
 
 namespace parrotlet {
 
-inline double seconds_since(gpu::Clock::time_point start) {
-    return std::chrono::duration<double>(gpu::Clock::now() - start).count();
-}
+using gpu::seconds_since;
 
 struct JobContext {
     Workspace& workspace;
@@ -48,6 +46,7 @@ Job perform(JobContext& job, const request::Evaluate& request);
 Job perform(JobContext& job, const request::Tokenize& request);
 
 // bench_jobs.cpp
+Job perform(JobContext& job, const request::Check& request);
 Job perform(JobContext& job, const request::BenchTraining& request);
 Job perform(JobContext& job, const request::BenchGeneration& request);
 Job perform(JobContext& job, const request::BenchTokenizer& request);

@@ -49,14 +49,14 @@ std::string running_text(const request::Chat& chat) {
 }  // namespace
 
 Job perform(JobContext& job, const request::Generate& request) {
-    const auto open = job.workspace.open_model(request.model);
+    const auto open = job.workspace.open_model(request.model, request.sampling.tokens);
     Reply reply;
     co_yield write_reply(job, *open, request.prompt, request.sampling, reply);
     job.emit(event::Replied{.reply = reply});
 }
 
 Job perform(JobContext& job, const request::Chat& request) {
-    const auto open = job.workspace.open_model(request.model);
+    const auto open = job.workspace.open_model(request.model, request.sampling.tokens);
     const std::string prompt = running_text(request);
     Reply reply;
     co_yield write_reply(job, *open, prompt, request.sampling, reply);
@@ -67,7 +67,9 @@ Job perform(JobContext& job, const request::Chat& request) {
 }
 
 Job perform(JobContext& job, const request::Evaluate& request) {
-    const auto open = job.workspace.open_model(request.model);
+    std::error_code unreadable;  // Reading it says why.
+    const size_t bytes = std::filesystem::file_size(request.file, unreadable);
+    const auto open = job.workspace.open_model(request.model, unreadable ? 0 : bytes / 3, Workload().tokens);
     auto reading = on_worker([&] {
         // With the line ends that training saw, or a file saved on Windows would score far worse than its twin.
         return open->tokenizer.encode(with_unix_line_ends(read_text_file(request.file, request.encoding)));

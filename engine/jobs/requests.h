@@ -112,6 +112,11 @@ struct BenchTraining {
     bool profile = false;
 };
 
+/// Tests a device's kernels, and then profiles training on it.
+struct Check {
+    DeviceChoice device;
+};
+
 struct BenchGeneration {
     Benchmark benchmark;
 };
@@ -127,6 +132,6 @@ using Request =
     std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun, request::DeleteRun,
                  request::DeleteConversation, request::PreviewText, request::ProposePlan, request::Train,
                  request::Resume, request::Generate, request::Chat, request::Evaluate, request::Tokenize,
-                 request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
+                 request::Check, request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
 
 }  // namespace parrotlet

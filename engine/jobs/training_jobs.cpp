@@ -1,5 +1,6 @@
 // The jobs that lead up to training: reading the text, planning, and making or reopening a run.
 #include "engine/error.h"
+#include "engine/formats/hf_config.h"
 #include "engine/jobs/training_session.h"
 #include "engine/text/utf8.h"
 #include "engine/train/recipe.h"
@@ -28,6 +29,16 @@ std::string opening_words(std::string_view text) {
     text = text.substr(0, character_start(text, longest));
     const size_t line_end = text.find('\n');
     return std::string(text.substr(0, line_end != std::string_view::npos ? line_end + 1 : text.rfind(' ')));
+}
+
+/// Unless the user sets the width, the planner fits the model to whichever device is faster at a usual one.
+gpu::Device& device_to_train_on(JobContext& job, const DeviceChoice& choice, const TrainOptions& options) {
+    Workload workload;
+    if (!options.config_file.empty()) workload.width = read_hf_config(options.config_file).width;
+    workload.width = std::max<size_t>(options.width.value_or(workload.width), 1);
+    if (options.batch && options.context)
+        workload.tokens = std::clamp<size_t>(*options.batch * *options.context, 1, workload.tokens);
+    return job.workspace.devices().choose(choice, workload);
 }
 
 Planner planner_for(JobContext& job, const TrainOptions& options, size_t text_bytes, gpu::Device& device) {
@@ -80,14 +91,37 @@ Job prepare(JobContext& job, const request::Train& request, gpu::Device& device,
     plan = tokenizing.get();
 }
 
-/// `auto` means the device that the run was on, if it is still there.
+/// `auto` means the device that the run was on, if it is still there. There it has the same kernels, if they still
+/// work.
 gpu::Device& device_to_resume_on(Devices& devices, const Run& run, DeviceChoice choice) {
-    const auto is_former = [&](const gpu::DeviceInfo& info) {
-        return info.id == run.device_id && info.name == run.device_name;
-    };
-    if (choice.id == "auto" && (run.device_id == "cpu" || std::ranges::any_of(devices.list(), is_former)))
-        choice.id = run.device_id;
-    return devices.for_training(choice);
+    const Workload workload{.width = run.settings.model.width};
+    if (choice.id == "cpu" || (choice.id == "auto" && run.device_id == "cpu"))
+        return devices.choose({.id = "cpu", .threads = choice.threads});
+    for (const gpu::DeviceInfo& former : devices.list()) {
+        if (former.kind == gpu::DeviceKind::cpu || former.id != run.device_id || former.name != run.device_name)
+            continue;
+        if (choice.id == "auto") choice.id = former.id;
+        const std::vector<std::string> usable = former.features();
+        const auto is_usable = [&](const std::string& feature) { return std::ranges::count(usable, feature) > 0; };
+        const std::vector<std::string>& used = run.settings.kernels;
+        if (!choice.kernels && devices.offer_for(choice.id).info.id == former.id && !used.empty() &&
+            std::ranges::all_of(used, is_usable))
+            choice.kernels = used;
+    }
+    return devices.choose(choice, workload);
+}
+
+/// The micro-batch stays, for the sake of the same rounding, unless the device is another or has less room now.
+void refit(Run& run, const gpu::DeviceInfo& device) {
+    RunSettings& settings = run.settings;
+    if (!has_precision(device, settings.precision)) settings.precision = precision_on(device, Precision::automatic);
+    if (device.name != run.device_name) settings.micro_batch = 0;
+    try {
+        fit_to_device(settings, device);
+    } catch (const std::runtime_error&) {
+        settings.micro_batch = 0;
+        fit_to_device(settings, device);
+    }
 }
 
 }  // namespace
@@ -100,7 +134,7 @@ Job perform(JobContext& job, const request::PreviewText& request) {
 
 Job perform(JobContext& job, const request::ProposePlan& request) {
     throw_if_cancelled(job.stop);
-    gpu::Device& device = job.workspace.devices().for_training(request.device);
+    gpu::Device& device = device_to_train_on(job, request.device, request.options);
     const size_t training_bytes = request.text_bytes - validation_bytes(request.text_bytes);
     job.emit(event::PlanProposed{.plan = planner_for(job, request.options, training_bytes, device).estimate(),
                                  .device_name = device.info().name});
@@ -111,7 +145,7 @@ Job perform(JobContext& job, const request::Train& request) {
     throw_if_cancelled(job.stop);
     Library& library = job.workspace.library();
     library.check_new_name(request.name);
-    gpu::Device& device = job.workspace.devices().for_training(request.device);
+    gpu::Device& device = device_to_train_on(job, request.device, request.options);
 
     library.remove_unfinished_folders();
     NewRunFolder new_folder(library.runs_folder());
@@ -143,10 +177,7 @@ Job perform(JobContext& job, const request::Resume& request) {
     }
 
     gpu::Device& device = device_to_resume_on(job.workspace.devices(), run, request.device);
-    if (!has_precision(device.info(), run.settings.precision))
-        run.settings.precision = precision_on(device.info(), Precision::automatic);
-    if (device.info().name != run.device_name) run.settings.micro_batch = 0;
-    fit_to_device(run.settings, device.info());
+    refit(run, device.info());
 
     const std::vector<Checkpoint> checkpoints = library.checkpoints(run.id);
     run.now = checkpoints.empty() ? Moment{} : checkpoints.back().at;

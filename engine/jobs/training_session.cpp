@@ -31,7 +31,7 @@ TrainingSession::TrainingSession(JobContext& job, gpu::Device& device, Run run)
                     .documents_learned = run_.settings.text.documents})),
       trainer_(live_->model, run_.settings),
       windows_(text_.training.values<Token>(), run_.settings.model.context, run_.settings.seed),
-      scorer_(live_->model, text_.validation.values<Token>()),
+      scorer_(live_->model, text_.validation.values<Token>(), run_.settings.micro_batch),
       decoder_(live_->model),
       resumed_at_(run_.now),
       saved_at_(run_.now) {
@@ -117,23 +117,33 @@ Job TrainingSession::take_step() {
         co_yield next_turn;
     }
     const double learning_rate = run_.settings.learning_rate * run_.schedule.rate_factor(step, run_.progress);
-    const StepResult result = trainer_.finish_step(learning_rate);
-    skipped_in_a_row_ = result.skipped ? skipped_in_a_row_ + 1 : 0;
-    if (skipped_in_a_row_ == most_skipped_steps) {
-        fail("training diverged at step {}: the gradient is no longer finite. Start again with a lower learning rate",
-             step);
-    }
+    std::future<StepResult> result = trainer_.finish_step(learning_rate);
+    collect_step();  // The one before, now that the device has this one to go on with.
 
     live_->step = ++run_.now.step;
     excuse_standstill();
     stepping_seconds_ += std::max(job_.seconds() - start, 0.0);
     update_clock();
-    latest_ = {
-        .at = run_.now, .loss = result.loss, .learning_rate = learning_rate, .gradient_norm = result.gradient_norm};
+    unfinished_ = {.at = run_.now, .learning_rate = learning_rate};
+    unfinished_result_ = std::move(result);
+}
+
+void TrainingSession::collect_step() {
+    if (!unfinished_result_.valid()) return;
+    const StepResult result = unfinished_result_.get();
+    skipped_in_a_row_ = result.skipped ? skipped_in_a_row_ + 1 : 0;
+    if (skipped_in_a_row_ == most_skipped_steps) {
+        fail("training diverged at step {}: the gradient is no longer finite. Start again with a lower learning rate",
+             unfinished_.at.step);
+    }
+    latest_ = unfinished_;
+    latest_.loss = result.loss;
+    latest_.gradient_norm = result.gradient_norm;
     unreported_.metrics.push_back(latest_);
 }
 
 Job TrainingSession::validate() {
+    collect_step();
     const double start = job_.seconds();
     do {
         if (job_.interruption == Interruption::pause) co_return;
@@ -150,6 +160,7 @@ Job TrainingSession::validate() {
 }
 
 Job TrainingSession::write_sample() {
+    collect_step();
     const double start = job_.seconds();
     sampled_progress_ = run_.progress;
     if (skipped_in_a_row_ > 0) co_return;  // The model's predictions may not be finite either.
@@ -168,6 +179,7 @@ Job TrainingSession::write_sample() {
 }
 
 Job TrainingSession::save() {
+    collect_step();
     co_yield finish_saving();
     const size_t every = run_.settings.save_every;
     being_saved_ = {.at = run_.now, .kept = every != 0 && run_.now.step % every == 0};

@@ -22,6 +22,7 @@ public:
 private:
     Batch next_batch();
     Job take_step();
+    void collect_step();
     Job do_chores();
     Job validate();
     Job write_sample();
@@ -52,7 +53,9 @@ private:
     Moment resumed_at_;  ///< The job's own time counts from here.
     Moment first_step_at_;
     double first_progress_ = 0;
-    Metric latest_;
+    Metric latest_;      ///< Of the last step whose result has been collected.
+    Metric unfinished_;  ///< Of the step after that, which the device may still be working on.
+    std::future<StepResult> unfinished_result_;
     size_t skipped_in_a_row_ = 0;
     size_t worse_in_a_row_ = 0;
 

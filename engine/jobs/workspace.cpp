@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/error.h"
+#include "engine/real.h"
 #include "engine/store/run_folder.h"
 #include "engine/train/planner.h"
 #include "engine/train/trainer.h"
@@ -35,15 +36,14 @@ Workspace::Reference Workspace::resolve(const std::string& model) {
     return {.run = library().run(model.substr(0, at)), .checkpoint = model.substr(at + 1)};
 }
 
-std::shared_ptr<const OpenModel> Workspace::open_model(const ModelChoice& choice) {
+std::shared_ptr<const OpenModel> Workspace::open_model(const ModelChoice& choice, size_t tokens, size_t at_once) {
     const auto [run, checkpoint] = resolve(choice.name);
     if (auto live = live_model_.lock(); live && live->run == run.id && checkpoint.empty()) return live;
 
-    gpu::Device& device = devices_.for_generation(choice.device);
-    // bf16 would round the scores, and does nothing for the speed of one token at a time.
-    const bool stays_exact = choice.precision == Precision::automatic && device.info().bf16;
-    const gpu::DataType precision =
-        data_type_of(stays_exact ? Precision::f32 : precision_on(device.info(), choice.precision));
+    gpu::Device& device = devices_.choose(choice.device, {.tokens = at_once,
+                                                          .width = run.settings.model.width,
+                                                          .flops = 2 * real(run.settings.parameters) * real(tokens)});
+    const gpu::DataType precision = data_type_of(precision_for_use(device.info(), choice.precision));
     const RunFolder folder(run.folder);
     auto open = std::make_shared<OpenModel>(OpenModel{.run = run.id,
                                                       .model = Model(device, run.settings.model, precision),

@@ -24,7 +24,8 @@ public:
     Library& library();
     Devices& devices() { return devices_; }
 
-    std::shared_ptr<const OpenModel> open_model(const ModelChoice& choice);
+    /// On the device that suits `tokens` tokens, `at_once` at a time.
+    std::shared_ptr<const OpenModel> open_model(const ModelChoice& choice, size_t tokens, size_t at_once = 1);
     Tokenizer open_tokenizer(const std::string& model);
 
     /// Makes its run's name stand for this model, for as long as the trainer holds it.

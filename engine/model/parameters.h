@@ -35,6 +35,9 @@ struct Parameter {
     [[nodiscard]] bool is_matrix() const { return role != Role::gain && role != Role::bias; }
     [[nodiscard]] bool is_block_matrix() const { return role == Role::matrix || role == Role::projection; }
     [[nodiscard]] size_t size() const { return rows * columns; }
+    [[nodiscard]] std::vector<size_t> shape() const {
+        return is_matrix() ? std::vector{rows, columns} : std::vector{columns};
+    }
     /// Its part of a flat tensor of weights, gradients or moments.
     [[nodiscard]] gpu::Tensor in(const gpu::Tensor& flat) const {
         return flat.slice_columns(offset, size()).reshaped(rows, columns);

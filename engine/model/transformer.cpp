@@ -17,10 +17,12 @@ public:
     Tensor hidden_states() {
         Tensor x = embed(p_, pass_.tokens, weights_.embedding);
         if (!config_.has_rope()) x = embed(p_, pass_.positions, weights_.positions, x);
+        p_.end_stage();
         for (size_t layer = 0; layer < config_.layers; ++layer) {
             const BlockWeights& w = weights_.blocks[layer];
             x = add_projection(x, attend(normalise(x, w.attention_norm), layer), w.attention_out);
             x = add_projection(x, expand(normalise(x, w.mlp_norm), w.mlp_in), w.mlp_out);
+            p_.end_stage();
         }
         return normalise(x, weights_.final_norm);
     }
@@ -36,8 +38,9 @@ private:
         const Tensor qkv = linear(p_, x, w.qkv);
         const size_t query_width = config_.query_width();
         const size_t kv_width = config_.kv_width();
-        gpu::Attention op{.q = add_position(qkv.slice_columns(0, query_width), w.query_norm),
-                          .k = add_position(qkv.slice_columns(query_width, kv_width), w.key_norm),
+        const Tensor qk = add_positions(qkv.slice_columns(0, query_width + kv_width), w);
+        gpu::Attention op{.q = qk.slice_columns(0, query_width),
+                          .k = qk.slice_columns(query_width, kv_width),
                           .v = qkv.slice_columns(query_width + kv_width, kv_width),
                           .head_size = config_.head_size,
                           .length = pass_.length};
@@ -49,9 +52,13 @@ private:
         return attention(p_, op);
     }
 
-    Tensor add_position(Tensor heads, const Affine& head_norm) {
-        if (config_.has_qk_norm()) heads = normalise(heads, head_norm);
-        return config_.has_rope() ? rope(p_, heads, pass_.positions) : heads;
+    Tensor add_positions(const Tensor& qk, const BlockWeights& w) {
+        if (!config_.has_rope()) return qk;
+        return rope(p_, qk, pass_.positions,
+                    {.query_gain = w.query_norm.weight,
+                     .key_gain = w.key_norm.weight,
+                     .query_heads = config_.heads,
+                     .epsilon = config_.norm_epsilon});
     }
 
     Tensor remember(const Tensor& fresh, const Tensor& cached) {
@@ -83,11 +90,9 @@ Tensor transformer(Program& p, const Model& model, const Pass& pass) {
 Pass::Pass(const Model& model, size_t sequences, size_t length) : length(length) {
     using enum gpu::DataType;
     gpu::Device& device = model.device();
-    tokens = device.allocate(sequences * length, 1, i32, gpu::Placement::shared);
-    // Only generation, a few tokens at a time, rewrites the positions.
-    const auto placement = sequences * length <= 64 ? gpu::Placement::shared : gpu::Placement::device;
-    positions = model.config().has_rope() ? device.allocate(length, model.config().head_size, f32, placement)
-                                          : device.allocate(sequences * length, 1, i32, placement);
+    tokens = device.allocate(sequences * length, 1, i32);
+    positions = model.config().has_rope() ? device.allocate(length, model.config().head_size, f32)
+                                          : device.allocate(sequences * length, 1, i32);
     set_first_position(model.config(), 0);
 }
 

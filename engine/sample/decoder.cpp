@@ -5,7 +5,6 @@
 namespace parrotlet {
 
 using enum gpu::DataType;
-using enum gpu::Placement;
 
 Decoder::Decoder(const Model& model)
     : model_(model),
@@ -18,13 +17,13 @@ Decoder::Decoder(const Model& model)
             {.keys = device.allocate(capacity_, config.kv_width(), stored_as(model.precision())),
              .values = device.allocate(capacity_, config.kv_width(), stored_as(model.precision()))});
     }
-    cache_.slot = device.allocate(1, 1, i32, shared);
-    cache_.past = device.allocate(1, 1, i32, shared);
-    logits_ = device.allocate(1, config.vocabulary, f32, shared);
+    cache_.slot = device.allocate(1, 1, i32);
+    cache_.past = device.allocate(1, 1, i32);
+    logits_ = device.allocate(1, config.vocabulary, f32);
     if (kept_first_ == 0) return;
 
     // Each turn starts from the original keys, so that rounding does not pile up.
-    shift_ = device.allocate(1, config.head_size, f32, shared);
+    shift_ = device.allocate(1, config.head_size, f32);
     gpu::Program save;
     gpu::Program turn;
     for (const KvCache::Layer& layer : cache_.layers) {

@@ -17,8 +17,7 @@ void add_tensors(std::vector<NamedTensor>& tensors, const std::string& prefix, c
                  std::span<const float> flat) {
     for (const Parameter& parameter : layout.parameters) {
         tensors.push_back({.name = prefix + parameter.name,
-                           .shape = parameter.is_matrix() ? std::vector{parameter.rows, parameter.columns}
-                                                          : std::vector{parameter.columns},
+                           .shape = parameter.shape(),
                            .values = flat.subspan(parameter.offset, parameter.size())});
     }
 }

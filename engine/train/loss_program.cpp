@@ -1,24 +1,23 @@
 #include "engine/train/loss_program.h"
 
 #include <algorithm>
-#include <numeric>
+
+#include "gpu/recompute.h"
 
 namespace parrotlet {
 
 LossProgram::Stream::Stream(const Model& model, size_t sequences, size_t length, const Backward& backward)
     : pass(model, sequences, length) {
     using enum gpu::DataType;
-    const auto shared = [&](size_t rows, gpu::DataType type) {
-        return model.device().allocate(rows, 1, type, gpu::Placement::shared);
-    };
-    loss = {.targets = shared(sequences * length, i32), .losses = shared(sequences * length, f32)};
+    gpu::Device& device = model.device();
+    loss = {.targets = device.allocate(sequences * length, 1, i32), .losses = device.allocate(sequences * length, 1)};
     gpu::Program p(model.precision());
     if (!backward.gradients) {
-        head_loss(p, transformer(p, model, pass), model.weights().head, loss);
+        head_loss(p, device.info(), transformer(p, model, pass), model.weights().head, loss);
     } else {
         pass.dropout = backward.dropout;
-        pass.dropout_seed = shared(1, i32);
-        loss.weight = shared(1, f32);
+        pass.dropout_seed = device.allocate(1, 1, i32);
+        loss.weight = device.allocate(1, 1);
         loss.state = backward.step_state;
         loss.smoothing = backward.label_smoothing;
         gpu::Gradients gradients(p);
@@ -26,10 +25,11 @@ LossProgram::Stream::Stream(const Model& model, size_t sequences, size_t length,
             gradients.train(model.operand(parameter), parameter.in(backward.gradients));
         const gpu::Tensor hidden = transformer(p, model, pass);
         const size_t body = p.ops().size();
-        head_loss(p, hidden, model.weights().head, loss, &gradients);
+        head_loss(p, device.info(), hidden, model.weights().head, loss, &gradients);
         gradients.walk_back(0, body);
+        if (backward.recomputes) recompute_stages(p, body);
     }
-    program = model.device().compile(std::move(p));
+    program = device.compile(std::move(p));
 }
 
 LossProgram::LossProgram(const Model& model, Split split, size_t length, const Backward& backward)
@@ -45,9 +45,11 @@ void LossProgram::begin(Batch batch, std::uint32_t seed) {
     batch_ = std::move(batch);
     seed_ = seed;
     scored_ = batch_.targets.size() - static_cast<size_t>(std::ranges::count(batch_.targets, unscored));
-    losses_.resize(batch_.targets.size());
-    for (size_t index = 0; index < streams_.size(); ++index)
+    losses_.assign(batch_.targets.size(), 0);
+    for (size_t index = 0; index < streams_.size(); ++index) {
         streams_[index].first_token = index * streams_[index].pass.tokens.rows;
+        streams_[index].latest = {};
+    }
 }
 
 bool LossProgram::advance(gpu::Clock::time_point deadline) {
@@ -55,18 +57,29 @@ bool LossProgram::advance(gpu::Clock::time_point deadline) {
     return std::ranges::all_of(streams_, [this](const Stream& stream) { return stream.first_token >= losses_.size(); });
 }
 
-double LossProgram::mean_loss() const {
-    return std::accumulate(losses_.begin(), losses_.end(), 0.0) / static_cast<double>(scored_);
+std::future<std::vector<float>> LossProgram::take_losses() {
+    std::vector<Reading> readings;
+    for (Stream& stream : streams_) readings.push_back(std::move(stream.latest));
+    return std::async(std::launch::deferred, [losses = std::move(losses_), readings = std::move(readings)]() mutable {
+        for (Reading& reading : readings) reading.collect(losses);
+        return std::move(losses);
+    });
+}
+
+void LossProgram::Reading::collect(std::vector<float>& losses) {
+    if (!values.valid()) return;
+    const std::vector<float> own = values.get();
+    std::copy_n(own.begin(), std::min(own.size(), losses.size() - first_token), &losses[first_token]);
 }
 
 void LossProgram::advance(Stream& stream, gpu::Clock::time_point deadline) {
     while (stream.first_token < losses_.size()) {
         if (!std::exchange(stream.is_loaded, true)) load(stream);
         if (!stream.program->run_until(deadline)) return;
-        const std::vector<float> losses = stream.loss.losses.read();
-        std::copy_n(losses.begin(), std::min(losses.size(), losses_.size() - stream.first_token),
-                    &losses_[stream.first_token]);
-        stream.first_token += streams_.size() * losses.size();
+        // The one before this is collected only now that the device has more to do.
+        std::exchange(stream.latest, {.first_token = stream.first_token, .values = stream.loss.losses.read_later()})
+            .collect(losses_);
+        stream.first_token += streams_.size() * stream.loss.losses.rows;
         stream.is_loaded = false;
         if (gpu::Clock::now() >= deadline) return;
     }

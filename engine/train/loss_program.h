@@ -14,6 +14,7 @@ struct Backward {
     gpu::Tensor step_state;
     float dropout = 0;
     float label_smoothing = 0;
+    bool recomputes = false;  ///< Works each layer out again in the backward pass, to save memory.
 };
 
 class LossProgram {
@@ -22,15 +23,22 @@ public:
 
     /// `seed` decides the dropout.
     void begin(Batch batch, std::uint32_t seed = 0);
-    /// Returns true when the batch is done, or false soon after the deadline.
+    /// Returns true when the device has all of the batch, or false soon after the deadline.
     bool advance(gpu::Clock::time_point deadline);
 
-    /// In nats, one for each target of the batch, and zero for the unscored.
-    [[nodiscard]] const std::vector<float>& losses() const { return losses_; }
-    /// NaN if nothing is scored.
-    [[nodiscard]] double mean_loss() const;
+    [[nodiscard]] size_t scored() const { return scored_; }
+    /// In nats, one for each target of the batch, and zero for the unscored. The next batch can begin before they come.
+    std::future<std::vector<float>> take_losses();
 
 private:
+    /// The losses of a micro-batch, on their way from the device.
+    struct Reading {
+        size_t first_token = 0;
+        std::future<std::vector<float>> values;
+
+        void collect(std::vector<float>& losses);
+    };
+
     /// Stream s of n takes micro-batches s, s + n, s + 2n and so on.
     struct Stream {
         Stream(const Model& model, size_t sequences, size_t length, const Backward& backward);
@@ -40,6 +48,7 @@ private:
         std::unique_ptr<gpu::Executable> program;
         size_t first_token = 0;  ///< Of its current micro-batch.
         bool is_loaded = false;
+        Reading latest;
     };
 
     void load(const Stream& stream) const;

@@ -6,18 +6,22 @@
 
 namespace parrotlet {
 
-/// The matrices of the blocks, with the queries, keys and values each on their own.
-std::vector<Parameter> muon_matrices(const Model& model);
+/// Matrices of one shape, which take their step together.
+using MuonBatch = std::vector<Parameter>;
+
+/// The matrices of the blocks, with the queries, keys and values each on their own. A batch has one of them, or as many
+/// as `most_elements` allows.
+std::vector<MuonBatch> muon_batches(const Model& model, size_t most_elements);
 
 /// What an optimiser's steps work on. The gradients and moments are flat, and follow the model's layout.
 struct StepTensors {
     gpu::Tensor state, learning_rate, gradients, moments;
 };
 
-void record_muon_step(gpu::Program& p, const Model& model, const Parameter& matrix, const StepTensors& step,
+void record_muon_step(gpu::Program& p, const Model& model, const MuonBatch& batch, const StepTensors& step,
                       float weight_decay);
 
 /// The arithmetic of that step.
-double muon_flops(const Parameter& matrix);
+double muon_flops(const MuonBatch& batch);
 
 }  // namespace parrotlet

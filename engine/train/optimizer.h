@@ -9,10 +9,11 @@ namespace parrotlet {
 class Optimizer {
 public:
     /// Muon takes the matrices of the blocks, and leaves the rest to AdamW. Only matrices decay.
-    Optimizer(const Model& model, OptimizerKind kind, float weight_decay, size_t streams = 1);
+    Optimizer(const Model& model, OptimizerKind kind, float weight_decay, size_t streams = 1,
+              size_t tokens_in_a_step = 1);
 
-    /// Applies the gradients, unless they overflowed, and clears them.
-    gpu::StepState step(double learning_rate);
+    /// Applies the gradients, unless they overflowed, and clears them. Gives the state that this leaves.
+    std::future<std::vector<gpu::StepState>> step(double learning_rate);
 
     // The rows of the first three follow the model's layout.
     gpu::Tensor gradients;  ///< A row for each stream. The gradient is their sum.

@@ -5,9 +5,11 @@
 #include "engine/error.h"
 #include "engine/formats/hf_config.h"
 #include "engine/real.h"
+#include "engine/sample/decoder.h"
 #include "engine/train/recipe.h"
 #include "engine/train/trainer.h"
 #include "gpu/memory_meter.h"
+#include "system/machine.h"
 
 namespace parrotlet {
 namespace {
@@ -52,11 +54,30 @@ void check_range(std::string_view name, std::optional<double> value, double leas
         fail("the {} must be from {} to {}, not {}", name, least, most, *value);
 }
 
-size_t training_bytes(const RunSettings& settings) {
-    gpu::MemoryMeter meter;
+/// With what validation and the samples take.
+size_t training_bytes(const RunSettings& settings, const gpu::DeviceInfo& device) {
+    gpu::MemoryMeter meter(device);
     const Model model(meter, settings.model, data_type_of(settings.precision));
     const Trainer trainer(model, settings);
+    const LossProgram validation(model, {.micro_batch = settings.micro_batch, .streams = settings.streams},
+                                 settings.model.context);
+    const Decoder decoder(model);
+    if (meter.largest_buffer() > device.largest_buffer) {
+        fail(
+            "this model is too large for {}: it needs {:.1f} GB in one piece, and the driver allows {:.1f} GB. Choose "
+            "fewer layers or a smaller width",
+            device.name, real(meter.largest_buffer()) / 1e9, real(device.largest_buffer) / 1e9);
+    }
     return meter.bytes();
+}
+
+size_t usable_bytes(const gpu::DeviceInfo& device) {
+    // The rest of the host's memory is for checkpoints on their way to disk, and for other programs. The rest of a
+    // card's is for the kernels' working space, and the driver.
+    const size_t budget = device.memory_bytes - device.withheld_bytes;
+    if (device.kind == gpu::DeviceKind::cpu) return budget / 10 * 7;
+    const size_t on_card = budget / 100 * 88;
+    return device.kind == gpu::DeviceKind::discrete_gpu ? on_card : std::min(on_card, system::memory_bytes() / 10 * 7);
 }
 
 }  // namespace
@@ -80,23 +101,30 @@ Precision precision_on(const gpu::DeviceInfo& device, Precision wanted) {
     return wanted;
 }
 
+Precision precision_for_use(const gpu::DeviceInfo& device, Precision wanted) {
+    return wanted == Precision::automatic && device.bf16 ? Precision::f32 : precision_on(device, wanted);
+}
+
 size_t fit_to_device(RunSettings& settings, const gpu::DeviceInfo& device) {
-    // The rest is for validation, samples, checkpoints on their way to disk, and other programs.
-    const size_t available = device.memory_bytes / 10 * 7;
-    const bool is_given = settings.micro_batch != 0;
-    for (size_t largest = settings.micro_batch;; largest = settings.micro_batch / 2) {
-        const Split split = split_batch(settings.batch, settings.model, device, largest);
-        settings.micro_batch = split.micro_batch;
-        settings.streams = split.streams;
-        const size_t bytes = training_bytes(settings);
-        if (bytes <= available) return bytes;
-        if (is_given || settings.micro_batch == 1) {
-            fail(
-                "this model is too large for {}: training it takes {:.1f} GB of memory, and {:.1f} GB can be used. "
-                "Choose fewer layers, a smaller width or a shorter context",
-                device.name, real(bytes) / 1e9, real(available) / 1e9);
+    settings.kernels = device.kind != gpu::DeviceKind::cpu ? device.features() : std::vector<std::string>();
+    const size_t available = usable_bytes(device);
+    const size_t given = settings.micro_batch;
+    size_t bytes = 0;
+    // Recomputing costs a third more arithmetic, so it comes only when the smallest micro-batch is too large.
+    for (const bool recomputes : {false, true}) {
+        settings.recomputes = recomputes;
+        for (size_t largest = given;; largest = settings.micro_batch / 2) {
+            const Split split = split_batch(settings.batch, settings.model, device, largest);
+            settings.micro_batch = split.micro_batch;
+            settings.streams = split.streams;
+            bytes = training_bytes(settings, device);
+            if (bytes <= available) return bytes;
+            if (given != 0 || settings.micro_batch == 1) break;
         }
     }
+    fail("this model is too large for {}: training it takes {:.1f} GB of memory, and {:.1f} GB can be used. Choose {}",
+         device.name, real(bytes) / 1e9, real(available) / 1e9,
+         settings.micro_batch > 1 ? "a smaller micro-batch" : "fewer layers, a smaller width or a shorter context");
 }
 
 Planner::Planner(TrainOptions options, size_t text_bytes, gpu::DeviceInfo device, double flops_per_second)

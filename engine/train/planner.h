@@ -46,8 +46,11 @@ bool has_precision(const gpu::DeviceInfo& device, Precision precision);
 /// Resolves `automatic` to the fastest, and throws if the device lacks the precision.
 Precision precision_on(const gpu::DeviceInfo& device, Precision wanted);
 
-/// Sets the micro-batch, unless it is given, to the largest that suits the device. Returns the bytes that training
-/// then takes, and throws if the device has fewer.
+/// The same for a model that only predicts. There, bf16 would round the scores and gain little.
+Precision precision_for_use(const gpu::DeviceInfo& device, Precision wanted);
+
+/// Sets the micro-batch, unless it is given, to the largest that suits the device, and recomputation if that is not
+/// enough. Returns the bytes that training then takes, and throws if the device has fewer.
 size_t fit_to_device(RunSettings& settings, const gpu::DeviceInfo& device);
 
 }  // namespace parrotlet

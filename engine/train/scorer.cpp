@@ -6,11 +6,11 @@
 
 namespace parrotlet {
 
-Scorer::Scorer(const Model& model, TokenSpan text)
+Scorer::Scorer(const Model& model, TokenSpan text, size_t micro_batch)
     : text_(text),
       length_(std::min(model.config().context, text.size() - 1)),
       sequences_(std::min(gpu::divide_up(tokens_in_a_batch, length_), gpu::divide_up(text.size() - 1, length_))),
-      program_(model, split_batch(sequences_, model.config(), model.device().info()), length_) {}
+      program_(model, split_batch(sequences_, model.config(), model.device().info(), micro_batch), length_) {}
 
 bool Scorer::advance(gpu::Clock::time_point deadline) {
     const size_t targets = text_.size() - 1;
@@ -23,7 +23,7 @@ bool Scorer::advance(gpu::Clock::time_point deadline) {
             program_.begin(std::move(batch));
         }
         in_batch_ = !program_.advance(deadline);
-        if (!in_batch_) losses_.insert(losses_.end(), program_.losses().begin(), program_.losses().end());
+        if (!in_batch_) std::ranges::copy(program_.take_losses().get(), std::back_inserter(losses_));
     } while (losses_.size() < targets && gpu::Clock::now() < deadline);
     losses_.resize(std::min(losses_.size(), targets));
     return losses_.size() == targets;

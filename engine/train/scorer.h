@@ -10,7 +10,8 @@ namespace parrotlet {
 class Scorer {
 public:
     /// `text` has at least two tokens, and outlives the scorer.
-    Scorer(const Model& model, TokenSpan text);
+    /// At most `micro_batch` windows go through the model at once, unless that is zero.
+    Scorer(const Model& model, TokenSpan text, size_t micro_batch = 0);
 
     /// Returns true at the end of the text, or false soon after the deadline. After the end it starts again.
     bool advance(gpu::Clock::time_point deadline);

@@ -52,6 +52,8 @@ struct RunSettings {
     size_t batch = 0;        ///< Sequences in a step.
     size_t micro_batch = 0;  ///< As in Split; likewise the next.
     size_t streams = 1;
+    bool recomputes = false;           ///< Activations, where memory is short. It changes no result.
+    std::vector<std::string> kernels;  ///< The features that a Vulkan device used, since they decide its rounding.
     OptimizerKind optimizer = OptimizerKind::adamw;
     double learning_rate = 0;
     double weight_decay = 0;

@@ -17,6 +17,10 @@ Split split_batch(size_t sequences, const ModelConfig& model, const gpu::DeviceI
                                   : 16384;
         largest = std::max<size_t>(tokens / model.context, 1);
     }
+    // One binding must hold the widest activation, with room for its alignment.
+    const size_t widest = std::max({2 * model.inner_width, model.query_width() + 2 * model.kv_width(), model.width});
+    largest =
+        std::clamp<size_t>((device.largest_binding - 1024) / (widest * sizeof(float) * model.context), 1, largest);
     const size_t share = gpu::divide_up(sequences, streams);
     // The last micro-batch is padded to the size of the others, which may waste a twentieth at most.
     size_t micro_batch = std::min(largest, share);

@@ -1,6 +1,6 @@
 #include "engine/train/trainer.h"
 
-#include <algorithm>
+#include <numeric>
 
 #include "engine/random.h"
 
@@ -8,22 +8,30 @@ namespace parrotlet {
 
 Trainer::Trainer(const Model& model, const RunSettings& settings)
     : seed_(settings.seed),
-      optimizer_(model, settings.optimizer, static_cast<float>(settings.weight_decay), settings.streams),
+      optimizer_(model, settings.optimizer, static_cast<float>(settings.weight_decay), settings.streams,
+                 settings.tokens_per_step()),
       gradient_(model, {.micro_batch = settings.micro_batch, .streams = settings.streams}, settings.model.context,
                 {.gradients = optimizer_.gradients,
                  .step_state = optimizer_.state,
                  .dropout = static_cast<float>(settings.dropout),
-                 .label_smoothing = static_cast<float>(settings.label_smoothing)}) {}
+                 .label_smoothing = static_cast<float>(settings.label_smoothing),
+                 .recomputes = settings.recomputes}) {}
 
 void Trainer::begin_step(Batch batch, size_t step) {
-    has_targets_ = std::ranges::any_of(batch.targets, [](Token target) { return target != unscored; });
     gradient_.begin(std::move(batch), Random(seed_, Purpose::dropout, step).next());
 }
 
-StepResult Trainer::finish_step(double learning_rate) {
-    if (!has_targets_) return {.skipped = true};
-    const gpu::StepState state = optimizer_.step(learning_rate);
-    return {.loss = gradient_.mean_loss(), .gradient_norm = state.gradient_norm, .skipped = state.gradient_factor == 0};
+std::future<StepResult> Trainer::finish_step(double learning_rate) {
+    const size_t scored = gradient_.scored();
+    if (scored == 0) return std::async(std::launch::deferred, [] { return StepResult{.skipped = true}; });
+    return std::async(std::launch::deferred, [scored, losses = gradient_.take_losses(),
+                                              states = optimizer_.step(learning_rate)]() mutable {
+        const std::vector<float> each = losses.get();
+        const gpu::StepState state = states.get().front();
+        return StepResult{.loss = std::accumulate(each.begin(), each.end(), 0.0) / static_cast<double>(scored),
+                          .gradient_norm = state.gradient_norm,
+                          .skipped = state.gradient_factor == 0};
+    });
 }
 
 gpu::DataType data_type_of(Precision precision) {

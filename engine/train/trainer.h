@@ -18,9 +18,10 @@ public:
     Trainer(const Model& model, const RunSettings& settings);
 
     void begin_step(Batch batch, size_t step);
-    /// Returns true when the gradient is complete, or false soon after the deadline. The weights do not change.
+    /// Returns true when the device has all of the batch, or false soon after the deadline. The weights do not change.
     bool advance(gpu::Clock::time_point deadline) { return gradient_.advance(deadline); }
-    StepResult finish_step(double learning_rate);
+    /// The next step can begin before the result comes, so that a GPU never waits for the host.
+    std::future<StepResult> finish_step(double learning_rate);
 
     [[nodiscard]] const Optimizer& optimizer() const { return optimizer_; }
 
@@ -28,7 +29,6 @@ private:
     std::uint64_t seed_;
     Optimizer optimizer_;
     LossProgram gradient_;
-    bool has_targets_ = false;
 };
 
 /// The type of a run's activations.

@@ -27,10 +27,28 @@ inline float score_scale(size_t head_size) {
     return 1 / std::sqrt(static_cast<float>(head_size));
 }
 
-/// A block of queries, of which the first is at `position`.
+/// The first key that each query of one sequence sees. It never falls from one query to the next.
+struct Horizon {
+    template <class AttentionOp>
+    Horizon(const AttentionOp& op, size_t first_row, size_t past)
+        : starts(op.starts ? data_of<std::uint32_t>(op.starts) + first_row : nullptr), window(op.window), past(past) {}
+
+    /// `position` counts the past too.
+    [[nodiscard]] size_t first_key(size_t position) const {
+        const size_t in_window = window != 0 && position >= window ? position + 1 - window : 0;
+        return starts != nullptr ? std::max<size_t>(in_window, starts[position - past]) : in_window;
+    }
+
+    const std::uint32_t* starts;
+    size_t window, past;
+};
+
+/// A block of queries, of which the first is at `position`. Its scores have rows from `first_key` to `keys()`.
 struct QueryBlock {
     size_t position;
     size_t rows;
+    Horizon horizon;
+    size_t first_key = horizon.first_key(position) / 2 * 2;  ///< Even, since bf16 packs keys in pairs.
 
     [[nodiscard]] size_t keys() const { return position + rows; }
     [[nodiscard]] size_t columns() const { return round_up(rows, lanes); }
@@ -40,8 +58,10 @@ struct QueryBlock {
     Rows products(Left keys_left, Rows queries, size_t head_size, float scale, Scratch& memory) const {
         thread_local Scratch packed;
         const Rows out{.data = memory.floats(keys() * columns()), .stride = columns()};
+        keys_left.data += first_key * keys_left.row_step;
         multiply<Words>(keys_left, pack_transposed<Words>(queries, head_size, rows, packed),
-                        {.rows = keys(), .columns = columns(), .depth = head_size}, {.out = out, .scale = scale});
+                        {.rows = keys() - first_key, .columns = columns(), .depth = head_size},
+                        {.out = out.from(first_key, 0), .scale = scale});
         return out;
     }
 
@@ -49,25 +69,36 @@ struct QueryBlock {
     template <class Words>
     void mix(Rows weights, Panels values, size_t head_size, Rows out) const {
         thread_local Scratch packed;
-        multiply<Words>(pack_left_transposed<Words>(weights, rows, keys(), packed), values,
-                        {.rows = rows, .columns = head_size, .depth = keys()}, {.out = out});
+        const size_t depth = keys() - first_key;
+        values.data += first_key / Words::numbers * values.depth_step;
+        multiply<Words>(pack_left_transposed<Words>(weights.from(first_key, 0), rows, depth, packed), values,
+                        {.rows = rows, .columns = head_size, .depth = depth}, {.out = out});
     }
 
     /// sums[key] += Σ weights[key, query] · queries[query]
     template <class Words>
     void add_to_keys(Rows weights, Rows queries, size_t head_size, Rows sums) const {
         thread_local Scratch left, right;
-        multiply<Words>(pack_left<Words>(weights, keys(), rows, left), pack<Words>(queries, rows, head_size, right),
-                        {.rows = keys(), .columns = head_size, .depth = rows}, {.out = sums, .residual = sums});
+        const size_t count = keys() - first_key;
+        sums = sums.from(first_key, 0);
+        multiply<Words>(pack_left<Words>(weights.from(first_key, 0), count, rows, left),
+                        pack<Words>(queries, rows, head_size, right),
+                        {.rows = count, .columns = head_size, .depth = rows}, {.out = sums, .residual = sums});
     }
 
-    /// Hides from one vector of queries the keys that follow them. Returns how many keys the last of them sees.
+    /// Hides from one vector of queries the keys that they do not see. Returns where the keys of the last of them end.
     [[nodiscard]] HWY_INLINE size_t mask(Rows scores, Whole part) const {
         const size_t first = position + part.at;
         const size_t end = std::min(first + lanes, keys());
         for (size_t key = first + 1; key < end; ++key) {
             part.store(scores[key],
                        hn::IfThenElse(hn::FirstN(floats, key - first), splat(lowest_float), part.load(scores[key])));
+        }
+        // The queries that see a key are the first so many.
+        for (size_t key = first_key, seeing = 0; key < horizon.first_key(end - 1); ++key) {
+            while (horizon.first_key(first + seeing) <= key) ++seeing;
+            part.store(scores[key],
+                       hn::IfThenElse(hn::FirstN(floats, seeing), part.load(scores[key]), splat(lowest_float)));
         }
         return end;
     }
@@ -94,12 +125,15 @@ inline void attend_one_by_one(const Attention& op, HeadPlace place, Rows k, Rows
     thread_local Scratch memory;
     float* scores = memory.floats(past + op.length);
     for (size_t row = 0; row < op.length; ++row) {
-        const size_t keys = past + row + 1;
-        multiply_by_rows(place.in(op.q).from(row, 0), k, {.rows = 1, .columns = keys, .depth = place.size},
+        const size_t first_key = Horizon(op, place.first_row, past).first_key(past + row);
+        const size_t keys = past + row + 1 - first_key;
+        multiply_by_rows(place.in(op.q).from(row, 0), k.from(first_key, 0),
+                         {.rows = 1, .columns = keys, .depth = place.size},
                          {.out = {.data = scores}, .scale = score_scale(place.size)});
         const Exponentials softmax = exponentiate(scores, scores, keys);
         *place.log_sums_in(op.log_sums)[row] = softmax.log_sum();
-        multiply<F32Words>({.data = scores, .row_step = 0, .depth_step = 1}, Panels::in_place(v, place.size),
+        multiply<F32Words>({.data = scores, .row_step = 0, .depth_step = 1},
+                           Panels::in_place(v.from(first_key, 0), place.size),
                            {.rows = 1, .columns = place.size, .depth = keys},
                            {.out = place.in(op.out).from(row, 0), .scale = 1 / softmax.sum});
     }
@@ -120,16 +154,17 @@ void attend(const Attention& op, HeadPlace place) {
 
     const size_t step = query_block_for(op.length);
     for (size_t done = place.part * step; done < op.length; done += place.parts * step) {
-        const QueryBlock block{.position = past + done, .rows = std::min(step, op.length - done)};
+        const QueryBlock block{
+            .position = past + done, .rows = std::min(step, op.length - done), .horizon = {op, place.first_row, past}};
         const Rows scores =
             block.products<Words>(keys, place.in(op.q).from(done, 0), size, score_scale(size) * log2_e, score_memory);
         std::array<float, longest_query_block> shares, log_sums;
         for (Whole part{0}; part.at < block.rows; part.at += lanes) {
             const size_t seen = block.mask(scores, part);
             Vector largest = splat(lowest_float);
-            for (size_t key = 0; key < seen; ++key) largest = hn::Max(largest, part.load(scores[key]));
+            for (size_t key = block.first_key; key < seen; ++key) largest = hn::Max(largest, part.load(scores[key]));
             Vector sum = splat(0);
-            for (size_t key = 0; key < seen; ++key) {
+            for (size_t key = block.first_key; key < seen; ++key) {
                 const Vector weight = power_of_two(part.load(scores[key]) - largest);
                 part.store(scores[key], weight);
                 sum += weight;
@@ -180,7 +215,7 @@ void run(const Attention& op, ThreadPool& pool, Words /*format*/) {
 }
 
 /// Turns a block's scores into its weights, and the gradient of the weights into that of the scores.
-inline void softmax_backward(const AttentionGradient& op, HeadPlace place, QueryBlock block, Rows scores,
+inline void softmax_backward(const AttentionGradient& op, HeadPlace place, const QueryBlock& block, Rows scores,
                              Rows gradient) {
     const float scale = score_scale(place.size);
     const Rows out = place.in(op.out);
@@ -195,7 +230,7 @@ inline void softmax_backward(const AttentionGradient& op, HeadPlace place, Query
         const size_t seen = block.mask(scores, part);
         const Vector log_sum = part.load(log_sums.data());
         const Vector expected = part.load(expectations.data());
-        for (size_t key = 0; key < seen; ++key) {
+        for (size_t key = block.first_key; key < seen; ++key) {
             const Vector weight = power_of_two(part.load(scores[key]) - log_sum);
             part.store(scores[key], weight);
             part.store(gradient[key], weight * (part.load(gradient[key]) - expected));
@@ -223,7 +258,8 @@ void attend_backward(const AttentionGradient& op, HeadPlace kv, Rows d_k) {
     for (HeadPlace place{.first_row = kv.first_row, .head = kv.head * group, .size = size};
          place.head < (kv.head + 1) * group; ++place.head) {
         for (size_t done = (kv.part + place.head) % kv.parts * step; done < op.length; done += kv.parts * step) {
-            const QueryBlock block{.position = done, .rows = std::min(step, op.length - done)};
+            const QueryBlock block{
+                .position = done, .rows = std::min(step, op.length - done), .horizon = {op, place.first_row, 0}};
             const Rows q = place.in(op.q).from(done, 0);
             const Rows d_out = place.in(op.d_out).from(done, 0);
             const Rows weights = block.products<Words>(keys, q, size, scale * log2_e, score_memory);

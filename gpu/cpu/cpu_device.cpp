@@ -12,12 +12,20 @@ namespace {
 
 class CpuExecutable final : public Executable {
 public:
-    CpuExecutable(Program program, cpu::ThreadPool& pool)
-        : ops_(std::move(program.ops())), bf16_(program.precision() == DataType::bf16), pool_(pool) {}
+    CpuExecutable(Program program, cpu::ThreadPool& pool, std::shared_ptr<Profiler> profiler)
+        : ops_(std::move(program.ops())),
+          bf16_(program.precision() == DataType::bf16),
+          pool_(pool),
+          threads_(pool.size()),
+          profiler_(std::move(profiler)) {}
 
     bool run_until(Clock::time_point deadline) override {
         while (next_ < ops_.size()) {
-            cpu::run_op(ops_[next_++], pool_, bf16_);
+            if (profiler_) {
+                run_timed(ops_[next_++]);
+            } else {
+                cpu::run_op(ops_[next_++], pool_, bf16_);
+            }
             if (next_ < ops_.size() && Clock::now() >= deadline) return false;
         }
         next_ = 0;
@@ -25,9 +33,19 @@ public:
     }
 
 private:
+    void run_timed(const Op& op) {
+        const auto start = Clock::now();
+        cpu::run_op(op, pool_, bf16_);
+        // In a stream, the op has had only one of the threads.
+        const double seconds = seconds_since(start) * static_cast<double>(pool_.size()) / static_cast<double>(threads_);
+        profiler_->add(name_of(op), {.seconds = seconds, .flops = flops_of(op), .runs = 1});
+    }
+
     std::vector<Op> ops_;
     bool bf16_;
     cpu::ThreadPool& pool_;
+    size_t threads_;
+    std::shared_ptr<Profiler> profiler_;
     size_t next_ = 0;
 };
 
@@ -35,7 +53,7 @@ class CpuDevice final : public Device {
 public:
     explicit CpuDevice(size_t threads) : pool_(threads) { info_.threads = threads; }
 
-    [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+    [[nodiscard]] DeviceInfo info() const override { return info_; }
 
     std::unique_ptr<Executable> compile(Program program) override {
         for (Op& op : program.ops()) {
@@ -43,15 +61,13 @@ public:
         }
         expect(info_.bf16 || program.precision() != DataType::bf16, "this processor has no bf16");
         place_temporaries(*this, program);
-        return std::make_unique<CpuExecutable>(std::move(program), pool_);
+        return std::make_unique<CpuExecutable>(std::move(program), pool_, profiler());
     }
 
     void side_by_side(size_t streams, const std::function<void(size_t)>& work) override { pool_.run(streams, work); }
 
 private:
-    std::shared_ptr<Buffer> allocate_buffer(size_t bytes, Placement /*placement*/) override {
-        return std::make_shared<cpu::HostBuffer>(bytes);
-    }
+    std::shared_ptr<Buffer> allocate_buffer(size_t bytes) override { return std::make_shared<cpu::HostBuffer>(bytes); }
 
     DeviceInfo info_ = describe_cpu();
     cpu::ThreadPool pool_;

@@ -1,4 +1,4 @@
-// The ops that treat each element, or each pair of elements, on its own.
+// The ops that treat each element on its own.
 #if defined(PARROTLET_CPU_ELEMENTWISE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef PARROTLET_CPU_ELEMENTWISE_INL_H
 #undef PARROTLET_CPU_ELEMENTWISE_INL_H
@@ -86,30 +86,6 @@ inline void run(const SwiGluGradient& op, ThreadPool& pool) {
         const Vector passed = part.load(d_out[row]) * open;
         part.store(d_gate[row], passed * part.load(up[row]) * hn::MulAdd(x, splat(1) - open, splat(1)));
         part.store(d_up[row], passed * x);
-    });
-}
-
-inline void run(const Rope& op, ThreadPool& pool) {
-    for_shares(pool, op.x.rows, op.x.columns, [&](size_t first, size_t end) {
-        const Rows x = rows_of(op.x);
-        const Rows angles = rows_of(op.angles);
-        const Rows out = rows_of(op.out);
-        const size_t columns = op.x.columns;
-        const size_t half = op.angles.columns / 2;
-        const Vector direction = splat(op.inverse ? -1 : 1);
-        for (size_t row = first; row < end; ++row) {
-            const float* cosines = angles[row % op.angles.rows];
-            for_vectors(half, [&](auto part) {
-                const Vector cosine = part.load(cosines);
-                const Vector sine = part.load(cosines + half) * direction;
-                for (size_t head = 0; head < columns; head += 2 * half) {
-                    const Vector low = part.load(x[row] + head);
-                    const Vector high = part.load(x[row] + head + half);
-                    part.store(out[row] + head, hn::NegMulAdd(high, sine, low * cosine));
-                    part.store(out[row] + head + half, hn::MulAdd(low, sine, high * cosine));
-                }
-            });
-        }
     });
 }
 

@@ -18,22 +18,25 @@ inline void run(const CrossEntropy& op, ThreadPool& pool) {
     for_shares(pool, op.logits.rows, classes, [&](size_t first, size_t end) {
         thread_local Scratch discarded;
         for (size_t row = first; row < end; ++row) {
-            float* logits = rows_of(op.logits)[row];
+            const float* logits = rows_of(op.logits)[row];
+            float* d_logits = rows_of(op.d_logits)[row];
             float& loss = *rows_of(op.losses)[row];
             const std::int32_t target = targets[row];
             if (target < 0) {
                 loss = 0;
-                if (op.weight) std::fill_n(logits, classes, 0.0F);
+                if (op.weight) std::fill_n(d_logits, classes, 0.0F);
                 continue;
             }
             const float wanted = logits[target];
-            const Exponentials softmax = exponentiate(logits, op.weight ? logits : discarded.floats(classes), classes);
+            const Exponentials softmax =
+                exponentiate(logits, op.weight ? d_logits : discarded.floats(classes), classes);
             loss = softmax.log_sum() - wanted;
             if (!op.weight) continue;
             const Vector spread = splat(weight * op.smoothing / static_cast<float>(classes));
             const Vector share = splat(weight / softmax.sum);
-            for_vectors(classes, [&](auto part) { part.store(logits, hn::MulSub(part.load(logits), share, spread)); });
-            logits[target] -= weight * (1 - op.smoothing);
+            for_vectors(classes,
+                        [&](auto part) { part.store(d_logits, hn::MulSub(part.load(d_logits), share, spread)); });
+            d_logits[target] -= weight * (1 - op.smoothing);
         }
     });
 }

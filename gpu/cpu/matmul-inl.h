@@ -145,7 +145,7 @@ void multiply_region(const Matmul& op, Region region) {
 }
 
 template <class Words>
-void run(const Matmul& op, ThreadPool& pool, Words /*format*/) {
+void share_product(const Matmul& op, ThreadPool& pool) {
     constexpr size_t tile_rows = 8;
     constexpr size_t panel_width = 2 * lanes;
     const size_t strips = divide_up(op.out.rows, tile_rows);
@@ -176,6 +176,11 @@ void run(const Matmul& op, ThreadPool& pool, Words /*format*/) {
                             .columns = column_at(task % across + 1) - column};
         if (region.rows != 0 && region.columns != 0) multiply_region<Words>(op, region);
     });
+}
+
+template <class Words>
+void run(const Matmul& op, ThreadPool& pool, Words /*format*/) {
+    for (size_t index = 0; index < op.batch; ++index) share_product<Words>(op.batch == 1 ? op : op.member(index), pool);
 }
 
 }  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE

@@ -36,10 +36,13 @@ inline void run(const MergeRows& op, ThreadPool& pool) {
 }
 
 inline void run(const SumSquares& op, ThreadPool& pool) {
-    for_shares(pool, op.sums.columns, SumSquares::block, [&](size_t first, size_t end) {
-        for (size_t block = first; block < end; ++block) {
-            const float* x = data_of(op.x) + block * SumSquares::block;
-            data_of(op.sums)[block] = dot(x, x, std::min(SumSquares::block, op.x.columns - block * SumSquares::block));
+    for_shares(pool, op.sums.size(), SumSquares::block, [&](size_t first, size_t end) {
+        for (size_t index = first; index < end; ++index) {
+            const size_t row = index / op.sums.columns;
+            const size_t block = index % op.sums.columns;
+            const float* x = rows_of(op.x)[row] + block * SumSquares::block;
+            rows_of(op.sums)[row][block] =
+                dot(x, x, std::min(SumSquares::block, op.x.columns - block * SumSquares::block));
         }
     });
 }
@@ -98,27 +101,33 @@ inline void run(const AdamW& op, ThreadPool& pool) {
 inline void run(const Momentum& op, ThreadPool& pool) {
     const float factor = data_of<StepState>(op.state)->gradient_factor;
     const Vector beta = splat(op.beta);
-    float* gradients = data_of(op.gradients);
-    float* moments = data_of(op.moments);
-    float* out = data_of(op.out);
-    for_row(pool, op.out.columns, [=](auto part) {
-        Vector direction = splat(0);
-        if (factor != 0) {
-            const Vector gradient = part.load(gradients) * splat(factor);
-            const Vector mean = hn::MulAdd(part.load(moments) - gradient, beta, gradient);
-            part.store(moments, mean);
-            direction = hn::MulAdd(mean - gradient, beta, gradient);
-        }
-        part.store(out, direction);
-        part.store(gradients, splat(0));
-    });
+    for (size_t row = 0; row < op.out.rows; ++row) {
+        float* gradients = rows_of(op.gradients)[row];
+        float* moments = rows_of(op.moments)[row];
+        float* out = rows_of(op.out)[row];
+        for_row(pool, op.out.columns, [=](auto part) {
+            Vector direction = splat(0);
+            if (factor != 0) {
+                const Vector gradient = part.load(gradients) * splat(factor);
+                const Vector mean = hn::MulAdd(part.load(moments) - gradient, beta, gradient);
+                part.store(moments, mean);
+                direction = hn::MulAdd(mean - gradient, beta, gradient);
+            }
+            part.store(out, direction);
+            part.store(gradients, splat(0));
+        });
+    }
 }
 
-inline void run(const ScaleToUnit& op, ThreadPool& pool) {
-    const float* sums = data_of(op.sums);
-    const Vector share =
-        splat(1 / (std::sqrt(std::accumulate(sums, sums + op.sums.columns, 0.0F)) + ScaleToUnit::epsilon));
-    for_row(pool, op.x.columns, [share, x = data_of(op.x)](auto part) { part.store(x, part.load(x) * share); });
+inline void run(const Rescale& op, ThreadPool& pool) {
+    for (size_t row = 0; row < op.x.rows; ++row) {
+        const float* sums = rows_of(op.sums)[row];
+        const float* x = rows_of(op.x)[row];
+        float* out = rows_of(op.out)[row];
+        const Vector share =
+            splat(op.size / (std::sqrt(std::accumulate(sums, sums + op.sums.columns, 0.0F)) + Rescale::epsilon));
+        for_row(pool, op.x.columns, [=](auto part) { part.store(out, part.load(x) * share); });
+    }
 }
 
 inline void run(const Descend& op, ThreadPool& pool) {
@@ -126,11 +135,13 @@ inline void run(const Descend& op, ThreadPool& pool) {
     const float rate = *data_of(op.learning_rate);
     const Vector step_size = splat(rate * op.scale);
     const Vector kept = splat(1 - rate * op.weight_decay);
-    const float* direction = data_of(op.direction);
-    float* weights = data_of(op.weights);
-    for_row(pool, op.weights.columns, [=](auto part) {
-        part.store(weights, hn::NegMulAdd(part.load(direction), step_size, part.load(weights) * kept));
-    });
+    for (size_t row = 0; row < op.weights.rows; ++row) {
+        const float* direction = rows_of(op.direction)[row];
+        float* weights = rows_of(op.weights)[row];
+        for_row(pool, op.weights.columns, [=](auto part) {
+            part.store(weights, hn::NegMulAdd(part.load(direction), step_size, part.load(weights) * kept));
+        });
+    }
 }
 
 }  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE

@@ -2,141 +2,79 @@
 
 #include <fmt/core.h>
 
-#include "gpu/vulkan/dispatch.h"
-
 namespace parrotlet::gpu::vulkan {
 namespace {
 
-vk::raii::Device open_device(const Adapter& adapter) {
-    const float priority = 1;
-    const vk::DeviceQueueCreateInfo queue{
-        .queueFamilyIndex = adapter.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
-    const vk::PhysicalDevice16BitStorageFeatures storage{.storageBuffer16BitAccess =
-                                                             adapter.info.f16 ? VK_TRUE : VK_FALSE};
-    return adapter.handle.createDevice({.pNext = &storage, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue});
+Adapter choose_adapter(const Instance& instance, size_t index, const VulkanOptions& options) {
+    Adapter adapter = std::move(adapters_of(instance).at(index));
+    if (options.limits) adapter.offer.limits = *options.limits;
+    return adapter;
 }
 
-vk::raii::DescriptorSetLayout make_set_layout(const vk::raii::Device& device) {
-    std::vector<vk::DescriptorSetLayoutBinding> bindings;
-    for (std::uint32_t binding = 0; binding <= most_tensors; ++binding) {
-        bindings.push_back({.binding = binding,
-                            .descriptorType = descriptor_type(binding),
-                            .descriptorCount = 1,
-                            .stageFlags = vk::ShaderStageFlagBits::eCompute});
-    }
-    return device.createDescriptorSetLayout(vk::DescriptorSetLayoutCreateInfo().setBindings(bindings));
-}
-
-vk::raii::PipelineLayout make_pipeline_layout(const vk::raii::Device& device, vk::DescriptorSetLayout set_layout) {
-    const vk::PushConstantRange arguments{.stageFlags = vk::ShaderStageFlagBits::eCompute,
-                                          .size = most_arguments * sizeof(Word)};
-    return device.createPipelineLayout(
-        vk::PipelineLayoutCreateInfo().setSetLayouts(set_layout).setPushConstantRanges(arguments));
-}
-
-std::uint32_t choose_memory_type(const vk::raii::PhysicalDevice& device, std::uint32_t allowed, Placement placement) {
+std::uint32_t choose_memory_type(const Adapter& adapter, std::uint32_t allowed, bool on_host) {
     using enum vk::MemoryPropertyFlagBits;
-    const auto memory = device.getMemoryProperties();
+    const auto memory = adapter.handle.getMemoryProperties();
     // The host reads uncached memory a hundred times more slowly.
-    const auto preferences = placement == Placement::shared
-                                 ? std::vector<vk::MemoryPropertyFlags>{eHostVisible | eHostCoherent | eHostCached,
-                                                                        eHostVisible | eHostCoherent}
-                                 : std::vector<vk::MemoryPropertyFlags>{eDeviceLocal};
+    const auto preferences = on_host ? std::vector<vk::MemoryPropertyFlags>{eHostVisible | eHostCoherent | eHostCached,
+                                                                            eHostVisible | eHostCoherent}
+                                     : std::vector<vk::MemoryPropertyFlags>{eDeviceLocal};
     for (const vk::MemoryPropertyFlags wanted : preferences) {
-        for (std::uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
-            if ((allowed >> type & 1U) != 0 && (memory.memoryTypes[type].propertyFlags & wanted) == wanted) return type;
+        for (std::uint32_t index = 0; index < memory.memoryTypeCount; ++index) {
+            const vk::MemoryType& type = memory.memoryTypes[index];
+            if ((allowed >> index & 1U) != 0 && (type.propertyFlags & wanted) == wanted &&
+                (on_host || type.heapIndex == adapter.heap))
+                return index;
         }
     }
     throw std::runtime_error("the Vulkan driver offers no memory for buffers");
 }
 
-void publish_results(const vk::raii::CommandBuffer& commands) {
-    using Stage = vk::PipelineStageFlagBits;
-    using enum vk::AccessFlagBits;
-    const vk::MemoryBarrier memory{
-        .srcAccessMask = eShaderWrite | eTransferWrite,
-        .dstAccessMask = eShaderRead | eShaderWrite | eUniformRead | eTransferRead | eTransferWrite | eHostRead};
-    const auto device_stages = Stage::eComputeShader | Stage::eTransfer;
-    commands.pipelineBarrier(device_stages, device_stages | Stage::eHost, {}, memory, {}, {});
-}
-
 }  // namespace
 
 Context::Context(size_t index, const VulkanOptions& options)
-    : instance_(options),
-      adapter_(std::move(instance_.adapters().at(index))),
-      device_(open_device(adapter_)),
-      queue_(device_.getQueue(adapter_.queue_family, 0)),
-      command_pool_(device_.createCommandPool({.queueFamilyIndex = adapter_.queue_family})),
-      fence_(device_.createFence({})),
-      set_layout_(make_set_layout(device_)),
-      pipeline_layout_(make_pipeline_layout(device_, *set_layout_)),
-      largest_binding_(adapter_.handle.getProperties().limits.maxStorageBufferRange),
-      staging_(allocate(staging_bytes, Placement::shared)) {}
+    : instance_(options.on_validation_message),
+      adapter_(choose_adapter(instance_, index, options)),
+      device_(adapter_.open(options.kernels ? options.kernels->variant() : adapter_.offer.best_variant())),
+      queue_(device_, adapter_.queue_family),
+      pipelines_(device_, adapter_, CacheFile(options.cache_folder, adapter_.offer, "pipelines")) {}
 
-Allocation Context::allocate(size_t bytes, Placement placement) const {
-    using enum vk::BufferUsageFlagBits;
-    const auto too_large = [&] {
-        return std::runtime_error(
-            fmt::format("{} has no room for another {} MB; choose a smaller model, context or batch", info().name,
-                        divide_up(bytes, 1'000'000)));
-    };
-    const auto limits =
-        adapter_.handle.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceMaintenance3Properties>();
-    if (bytes > limits.get<vk::PhysicalDeviceMaintenance3Properties>().maxMemoryAllocationSize) throw too_large();
-
-    Allocation allocation;
+Allocation Context::allocate(size_t bytes) {
     try {
-        allocation.buffer = device_.createBuffer(
-            {.size = bytes, .usage = eStorageBuffer | eUniformBuffer | eTransferSrc | eTransferDst});
-        const vk::MemoryRequirements needs = allocation.buffer.getMemoryRequirements();
-        allocation.memory = device_.allocateMemory(
-            {.allocationSize = needs.size,
-             .memoryTypeIndex = choose_memory_type(adapter_.handle, needs.memoryTypeBits, placement)});
-    } catch (const vk::OutOfDeviceMemoryError&) {
-        throw too_large();
+        if (bytes <= offer().limits.buffer_bytes && allocated_bytes_ + bytes <= offer().info.memory_bytes) {
+            Allocation allocation = allocate(bytes, false);
+            allocated_bytes_ += bytes;
+            return allocation;
+        }
+    } catch (const vk::OutOfDeviceMemoryError&) {  // NOLINT(bugprone-empty-catch): it gets the message below
     }
+    throw std::runtime_error(fmt::format("{} has no room for another {} MB; choose a smaller model, context or batch",
+                                         offer().info.name, divide_up(bytes, 1'000'000)));
+}
+
+void Context::release(const Allocation& allocation) noexcept {
+    queue_.finish_quietly();
+    allocated_bytes_ -= allocation.bytes;
+}
+
+std::shared_ptr<const Allocation> Context::staging(size_t bytes) {
+    bytes = std::bit_ceil(std::max<size_t>(bytes, 1 << 16));
+    for (const auto& allocation : staging_) {
+        if (allocation.use_count() == 1 && allocation->bytes == bytes) return allocation;
+    }
+    return staging_.emplace_back(std::make_shared<Allocation>(allocate(bytes, true)));
+}
+
+Allocation Context::allocate(size_t bytes, bool on_host) const {
+    using enum vk::BufferUsageFlagBits;
+    Allocation allocation{.bytes = bytes};
+    allocation.buffer =
+        device_.createBuffer({.size = bytes, .usage = eStorageBuffer | eUniformBuffer | eTransferSrc | eTransferDst});
+    const vk::MemoryRequirements needs = allocation.buffer.getMemoryRequirements();
+    allocation.memory = device_.allocateMemory(
+        {.allocationSize = needs.size, .memoryTypeIndex = choose_memory_type(adapter_, needs.memoryTypeBits, on_host)});
     allocation.buffer.bindMemory(*allocation.memory, 0);
-    if (placement == Placement::shared)
-        allocation.mapped = static_cast<std::byte*>(allocation.memory.mapMemory(0, VK_WHOLE_SIZE));
+    if (on_host) allocation.mapped = static_cast<std::byte*>(allocation.memory.mapMemory(0, VK_WHOLE_SIZE));
     return allocation;
-}
-
-vk::Pipeline Context::pipeline(const PipelineKey& key) {
-    if (const auto known = pipelines_.find(key); known != pipelines_.end()) return *known->second;
-
-    const bool has_halves = key.constants[1] != 0;
-    expect(info().f16 || !has_halves, "this device has no f16");
-    const auto code = shader_code(key.shader, has_halves);
-    const auto module = device_.createShaderModule({.codeSize = code.size_bytes(), .pCode = code.data()});
-
-    std::vector<vk::SpecializationMapEntry> entries;
-    for (std::uint32_t id = 0; id < key.constants.size(); ++id)
-        entries.push_back({.constantID = id, .offset = 4 * id, .size = 4});
-    const auto constants = vk::SpecializationInfo().setMapEntries(entries).setData<std::uint32_t>(key.constants);
-    const vk::ComputePipelineCreateInfo request{.stage = {.stage = vk::ShaderStageFlagBits::eCompute,
-                                                          .module = *module,
-                                                          .pName = "main",
-                                                          .pSpecializationInfo = &constants},
-                                                .layout = *pipeline_layout_};
-    return *pipelines_.emplace(key, device_.createComputePipeline(nullptr, request)).first->second;
-}
-
-vk::raii::CommandBuffer Context::record(const std::function<void(const vk::raii::CommandBuffer&)>& commands) const {
-    auto buffer =
-        std::move(device_.allocateCommandBuffers({.commandPool = *command_pool_, .commandBufferCount = 1}).front());
-    buffer.begin({});
-    commands(buffer);
-    publish_results(buffer);
-    buffer.end();
-    return buffer;
-}
-
-void Context::submit_and_wait(const vk::raii::CommandBuffer& commands) const {
-    queue_.submit(vk::SubmitInfo().setCommandBuffers(*commands), *fence_);
-    expect(device_.waitForFences(*fence_, VK_TRUE, UINT64_MAX) == vk::Result::eSuccess,
-           "an endless wait cannot time out");
-    device_.resetFences(*fence_);
 }
 
 }  // namespace parrotlet::gpu::vulkan

@@ -12,16 +12,18 @@ namespace parrotlet::gpu::vulkan {
 /// The bytes that a tensor's descriptor covers. They start at the last aligned offset before the tensor.
 struct BoundRange {
     const Buffer* buffer;
+    size_t temporary;
     size_t begin;
     size_t end;
 
     explicit BoundRange(const Tensor& tensor)
         : buffer(tensor.buffer.get()),
+          temporary(tensor.temporary),
           begin(tensor.offset / tensor_alignment * tensor_alignment),
           end(round_up(tensor.offset + tensor.extent(), 16)) {}
 
     [[nodiscard]] bool overlaps(const BoundRange& other) const {
-        return buffer == other.buffer && begin < other.end && other.begin < end;
+        return buffer == other.buffer && temporary == other.temporary && begin < other.end && other.begin < end;
     }
 };
 

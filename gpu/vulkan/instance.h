@@ -1,29 +1,25 @@
-// The connection to the Vulkan loader, and the physical devices that can run our shaders.
+// The connection to the Vulkan loader.
 #pragma once
 
+#include <functional>
+#include <string_view>
 #include <vulkan/vulkan_raii.hpp>
-
-#include "gpu/vulkan/vulkan_device.h"
 
 namespace parrotlet::gpu::vulkan {
 
-struct Adapter {
-    vk::raii::PhysicalDevice handle;
-    std::uint32_t queue_family;
-    DeviceInfo info;
-};
-
 class Instance {
 public:
-    /// Throws if there is no loader or no driver.
-    explicit Instance(VulkanOptions options);
+    using Listener = std::function<void(std::string_view)>;
+
+    /// Throws if there is no loader or no driver. With a listener, the validation layers run and complain to it.
+    explicit Instance(Listener on_validation_message = {});
     Instance(const Instance&) = delete;
     Instance& operator=(const Instance&) = delete;
 
-    [[nodiscard]] std::vector<Adapter> adapters() const;
+    [[nodiscard]] std::vector<vk::raii::PhysicalDevice> devices() const { return instance_.enumeratePhysicalDevices(); }
 
 private:
-    VulkanOptions options_;
+    Listener listener_;
     vk::raii::Context loader_;
     vk::raii::Instance instance_{nullptr};
     vk::raii::DebugUtilsMessengerEXT messenger_{nullptr};

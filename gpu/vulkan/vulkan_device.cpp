@@ -2,49 +2,98 @@
 
 #include "gpu/memory_plan.h"
 #include "gpu/vulkan/executable.h"
+#include "gpu/vulkan/hazards.h"
 
 namespace parrotlet::gpu {
 namespace {
 
+using namespace vulkan;
+
+/// Dispatches that need no barrier between them are one step, so that reusing memory never makes one wait.
+std::vector<Operands> steps_of(std::vector<Dispatch>& dispatches) {
+    std::vector<Operands> steps(1);
+    Hazards hazards;
+    for (Dispatch& dispatch : dispatches) {
+        // A few at most, or their temporaries would all have to exist at once.
+        if (hazards.needs_barrier(dispatch) || steps.back().size() > most_tensors) steps.emplace_back();
+        std::ranges::copy(dispatch.operands(), std::back_inserter(steps.back()));
+    }
+    return steps;
+}
+
 class VulkanDevice final : public Device {
 public:
-    VulkanDevice(size_t index, const VulkanOptions& options)
-        : context_(std::make_shared<vulkan::Context>(index, options)) {}
+    VulkanDevice(std::shared_ptr<Context> context, Kernels kernels)
+        : context_(std::move(context)),
+          target_{
+              .kernels = std::move(kernels), .limits = context_->offer().limits, .kind = context_->offer().info.kind} {}
 
-    [[nodiscard]] const DeviceInfo& info() const override { return context_->info(); }
+    [[nodiscard]] DeviceInfo info() const override {
+        DeviceInfo info = context_->offer().info;
+        info.f16 = target_.kernels.variant() >= Variant::f16;
+        info.cooperative_matrix = target_.kernels.variant() == Variant::cooperative_matrix;
+        info.withheld_bytes = context_->adapter().withheld_bytes();
+        info.largest_buffer = target_.limits.buffer_bytes;
+        info.largest_binding = target_.limits.binding_bytes;
+        return info;
+    }
 
     std::unique_ptr<Executable> compile(Program program) override {
-        std::vector<vulkan::Dispatch> dispatches = vulkan::dispatches_for(program);
-        std::vector<Operands> steps;
-        steps.reserve(dispatches.size());
-        for (vulkan::Dispatch& dispatch : dispatches) steps.push_back(dispatch.operands());
-        place_temporaries(*this, program, steps);
-        return std::make_unique<vulkan::VulkanExecutable>(context_, std::move(dispatches));
+        expect(program.precision() != DataType::f16 || target_.kernels.for_f16, "this device has no f16");
+        std::vector<Dispatch> dispatches = dispatches_for(program, target_);
+        place_temporaries(*this, program, steps_of(dispatches));
+        return std::make_unique<VulkanExecutable>(context_, target_, std::move(dispatches), profiler());
     }
+
+    void finish() override { context_->queue().finish(); }
 
 private:
-    std::shared_ptr<Buffer> allocate_buffer(size_t bytes, Placement placement) override {
-        return std::make_shared<vulkan::VulkanBuffer>(context_, bytes, placement);
+    std::shared_ptr<Buffer> allocate_buffer(size_t bytes) override {
+        return std::make_shared<VulkanBuffer>(context_, bytes);
     }
 
-    std::shared_ptr<vulkan::Context> context_;
+    std::shared_ptr<Context> context_;
+    Target target_;
 };
+
+Tuning tune_and_keep(const std::shared_ptr<Context>& context, const VulkanOptions& options) {
+    if (options.on_tuning) options.on_tuning(context->offer().info);
+    const Tuning tuning = tune(
+        context->offer(), [&](const Kernels& kernels) { return std::make_unique<VulkanDevice>(context, kernels); });
+    CacheFile(options.cache_folder, context->offer(), "tuning").write(tuning.as_text());
+    return tuning;
+}
+
+std::optional<Tuning> cached_tuning(const std::filesystem::path& folder, const Offer& offer) {
+    return Tuning::from_text(CacheFile(folder, offer, "tuning").read());
+}
 
 }  // namespace
 
-std::vector<DeviceInfo> list_vulkan_devices() {
+std::vector<Offer> list_vulkan_devices(const std::filesystem::path& cache_folder) {
+    std::vector<Offer> offers;
     try {
-        const vulkan::Instance instance({});
-        std::vector<DeviceInfo> devices;
-        for (const vulkan::Adapter& adapter : instance.adapters()) devices.push_back(adapter.info);
-        return devices;
+        const Instance instance;
+        for (const Adapter& adapter : adapters_of(instance)) offers.push_back(adapter.offer);
     } catch (const std::runtime_error&) {
         return {};  // No loader, or no driver.
     }
+    for (Offer& offer : offers) {
+        if (const auto tuning = cached_tuning(cache_folder, offer)) tuning->drop_faulty(offer.info);
+    }
+    return offers;
 }
 
 std::unique_ptr<Device> open_vulkan(size_t index, const VulkanOptions& options) {
-    return std::make_unique<VulkanDevice>(index, options);
+    const auto context = std::make_shared<Context>(index, options);
+    if (options.kernels) return std::make_unique<VulkanDevice>(context, *options.kernels);
+    std::optional<Tuning> tuning = cached_tuning(options.cache_folder, context->offer());
+    if (!tuning) tuning = tune_and_keep(context, options);
+    return std::make_unique<VulkanDevice>(context, tuning->kernels_for(context->offer().info.name, options.variant));
+}
+
+Tuning tune_vulkan(size_t index, const VulkanOptions& options) {
+    return tune_and_keep(std::make_shared<Context>(index, options), options);
 }
 
 }  // namespace parrotlet::gpu

@@ -166,6 +166,21 @@ TEST_F(CommandLine, WorksWithoutAVulkanDriver) {
     EXPECT_EQ(train()["step"], 60);
 }
 
+TEST_F(CommandLine, ChecksAndProfilesAVulkanDevice) {
+    const std::vector<json> report = rows("check");
+    EXPECT_EQ(report.front()["id"], "vulkan:0");
+    EXPECT_EQ(report.at(1)["variant"], "f32");
+    EXPECT_EQ(report.at(2)["passed"], true);
+    EXPECT_GT(report.at(2)["tiles"].size(), 1);
+    int runs = 0;
+    for (const json& row : report) runs += row.value("runs", 0);
+    EXPECT_EQ(report.back()["dispatches"], runs);
+    EXPECT_THAT(report.back()["barriers"].get<int>(), testing::AllOf(testing::Gt(0), testing::Lt(runs)));
+    EXPECT_THAT(run("check --device cpu").output, HasSubstr("attention gradient"));
+    EXPECT_THAT(run("train text.txt --name a --device vulkan --kernels integer_dot").errors,
+                HasSubstr("no integer_dot kernels"));
+}
+
 TEST_F(CommandLine, BenchmarksAShape) {
     scratch.write(
         "shape.json",

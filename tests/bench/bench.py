@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import itertools
 import json
 import os
 import shutil
@@ -82,6 +83,18 @@ def throughput(_: argparse.Namespace) -> None:
             )
 
 
+def dispatches(_: argparse.Namespace) -> None:
+    """What holds on any GPU, even when it is counted on a software driver."""
+    table("A training step on Vulkan", "shape, batch", "optimiser", "dispatches", "barriers", "MB moved")
+    for device in cli("devices").rows[1:2]:
+        batches = {"1m": 64, "12m": 2} if "llvmpipe" in device["name"] else GPU_BATCHES
+        for (shape, batch), optimizer in itertools.product(batches.items(), ("adamw", "muon")):
+            options = ["--batch", batch, "--optimizer", optimizer, "--device", device["id"], "--seconds", 0]
+            step = cli("bench", "train", "--config", config_of(shape), "--profile", *options)
+            moved = f"{step['bytes_moved'] / 1e6:,.0f}"
+            row(f"{shape}, {batch}", optimizer, str(step["dispatches"]), str(step["barriers"]), moved)
+
+
 def train_for(text: Path, seconds: float) -> Outcome:
     return cli("train", text, "--name", "bench", "--device", "cpu", "--minutes", seconds / 60)
 
@@ -151,7 +164,7 @@ def window(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (throughput, learning, other_text, tokenizer, window)}
+    parts = {part.__name__: part for part in (throughput, dispatches, learning, other_text, tokenizer, window)}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--text", type=Path, default=SHAKESPEARE, help="the text to learn (default: Tiny Shakespeare)")

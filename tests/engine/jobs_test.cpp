@@ -109,6 +109,8 @@ protected:
         const parrotlet::Run resumed = train(request::Resume{.run = "broken"});
         EXPECT_EQ(resumed.status, RunStatus::finished);
         EXPECT_EQ(resumed.device_id, whole.device_id);
+        EXPECT_EQ(resumed.settings.kernels, whole.settings.kernels);
+        EXPECT_EQ(whole.settings.kernels.empty(), device == "cpu");
         EXPECT_EQ(losses("broken"), losses("whole"));
         const std::string file = "step-" + std::to_string(steps) + ".weights.safetensors";
         ASSERT_TRUE(fs::exists(whole.folder / file));

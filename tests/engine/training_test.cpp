@@ -31,17 +31,23 @@ struct Gradient {
 
 class Differentiator {
 public:
-    Differentiator(const Model& model, Split split, float dropout = 0)
+    Differentiator(const Model& model, Split split, float dropout = 0, bool recomputes = false)
         : optimizer_(model, OptimizerKind::adamw, 0, split.streams),
           program_(model, split, model.config().context,
-                   {.gradients = optimizer_.gradients, .step_state = optimizer_.state, .dropout = dropout}) {}
+                   {.gradients = optimizer_.gradients,
+                    .step_state = optimizer_.state,
+                    .dropout = dropout,
+                    .recomputes = recomputes}) {}
 
     Gradient of(const Batch& batch) {
         optimizer_.gradients.write(std::vector<float>(optimizer_.gradients.size()));
         program_.begin(batch, 7);
         while (!program_.advance(gpu::Clock::now())) {
         }
-        Gradient gradient{.loss = program_.mean_loss(), .values = std::vector<float>(optimizer_.gradients.columns)};
+        const std::vector<float> losses = program_.take_losses().get();
+        Gradient gradient{
+            .loss = std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(program_.scored()),
+            .values = std::vector<float>(optimizer_.gradients.columns)};
         const std::vector<float> rows = optimizer_.gradients.read();
         const float loss_scale = optimizer_.state.read<gpu::StepState>().front().loss_scale;
         for (size_t index = 0; index < rows.size(); ++index)
@@ -113,6 +119,34 @@ TEST_P(Training, FourSmallBatchesGiveTheGradientOfOneLargeOnTheCpu) {
     }
 }
 
+TEST_P(Training, RecomputingGivesTheSameBits) {
+    for (const Architecture architecture : all_architectures) {
+        const Model model = random_model(device(), small_config(architecture), precision());
+        const Batch batch = ragged_batch(4, model.config().context);
+        const Gradient kept = Differentiator(model, {.micro_batch = 2}, 0.1F).of(batch);
+        EXPECT_TRUE(all_close(Differentiator(model, {.micro_batch = 2}, 0.1F, true).of(batch).values, kept.values, 0));
+    }
+}
+
+TEST_P(Training, MuonMovesEachMatrixAsItDoesOnTheCpu) {
+    ModelConfig config = small_config(Architecture::qwen3);
+    config.layers = 3;
+    const auto change_on = [&](gpu::Device& on, gpu::DataType type) {
+        const Model model = random_model(on, config, type);
+        Optimizer optimizer(model, OptimizerKind::muon, 0);
+        std::vector<float> change = random_weights(model.layout());
+        std::vector<float> gradient(change.rbegin(), change.rend());
+        const float loss_scale = optimizer.state.read<gpu::StepState>().front().loss_scale;
+        for (float& value : gradient) value *= loss_scale;
+        optimizer.gradients.write(gradient);
+        optimizer.step(0.1).get();
+        std::ranges::transform(model.master().read(), change, change.begin(), std::minus());
+        return change;
+    };
+    EXPECT_TRUE(all_close(change_on(device(), precision()), change_on(device_for(Target::cpu), gpu::DataType::f32),
+                          10 * tolerance()));
+}
+
 TEST_P(Training, LearnsASequenceByHeart) {
     const RunSettings settings{.model = small_config(Architecture::qwen3), .batch = 2, .micro_batch = 2};
     Model model(device(), settings.model, precision());
@@ -122,7 +156,7 @@ TEST_P(Training, LearnsASequenceByHeart) {
     for (size_t step = 0; step < 40; ++step) {
         trainer.begin_step(ragged_batch(2, settings.model.context), step);
         trainer.advance(never);
-        losses.push_back(trainer.finish_step(0.02).loss);
+        losses.push_back(trainer.finish_step(0.02).get().loss);
     }
     EXPECT_GT(losses.front(), 3);
     EXPECT_LT(losses.back(), 0.2);
@@ -156,7 +190,7 @@ TEST_P(Training, SkipsABatchWithNothingToScore) {
     std::ranges::fill(batch.targets, unscored);
     trainer.begin_step(batch, 0);
     trainer.advance(never);
-    EXPECT_TRUE(trainer.finish_step(0.1).skipped);
+    EXPECT_TRUE(trainer.finish_step(0.1).get().skipped);
     EXPECT_EQ(model.master().read(), random_weights(model.layout()));
 }
 

@@ -8,7 +8,18 @@ using gpu::DataType;
 struct Shape {
     size_t sequences, length, heads, kv_heads, head_size;
     size_t past = 0;
+    size_t window = 0;
+    size_t document = 0;  ///< Documents are this long, and longer by one in each further sequence.
+
     [[nodiscard]] size_t rows() const { return sequences * length; }
+    [[nodiscard]] size_t start(size_t row) const {
+        return document == 0 ? 0 : row % length - row % length % (document + row / length);
+    }
+    [[nodiscard]] std::vector<std::int32_t> starts() const {
+        std::vector<std::int32_t> all;
+        for (size_t row = 0; row < rows(); ++row) all.push_back(static_cast<std::int32_t>(start(row)));
+        return all;
+    }
 };
 
 Matrix attention(const Shape& shape, const Matrix& q, const Matrix& k, const Matrix& v) {
@@ -18,7 +29,8 @@ Matrix attention(const Shape& shape, const Matrix& q, const Matrix& k, const Mat
         for (size_t head = 0; head < shape.heads; ++head) {
             const size_t shared = head / (shape.heads / shape.kv_heads) * size;
             double total = 0;
-            for (size_t key = row / shape.length * shape.length; key <= shape.past + row; ++key) {
+            for (size_t key = row / shape.length * shape.length + shape.start(row); key <= shape.past + row; ++key) {
+                if (shape.window != 0 && key + shape.window <= shape.past + row) continue;
                 double score = 0;
                 for (size_t d = 0; d < size; ++d) score += q(row, head * size + d) * k(key, shared + d);
                 const double weight = std::exp(score / std::sqrt(size));
@@ -31,9 +43,18 @@ Matrix attention(const Shape& shape, const Matrix& q, const Matrix& k, const Mat
     return out;
 }
 
-TEST_P(Ops, AttentionWithGroupedHeads) {
-    for (const Shape& shape : std::vector<Shape>{
-             {1, 1, 1, 1, 2}, {3, 37, 6, 2, 10}, {2, 131, 4, 4, 32}, {1, 70, 2, 1, 72}, {1, 301, 2, 2, 6}}) {
+TEST_P(Ops, AttentionWithGroupedHeadsWindowsAndDocuments) {
+    for (const Shape& shape : std::vector<Shape>{{1, 1, 1, 1, 2},
+                                                 {3, 37, 6, 2, 10},
+                                                 {2, 131, 4, 4, 32},
+                                                 {1, 70, 2, 1, 72},
+                                                 {1, 301, 2, 2, 6},
+                                                 {1, 40, 1, 1, 256},
+                                                 {2, 200, 2, 1, 16, 0, 45},
+                                                 {2, 200, 2, 1, 16, 0, 0, 71},
+                                                 {2, 150, 1, 1, 16, 0, 20, 33},
+                                                 {2, 3, 1, 1, 16, 0, 2, 2},
+                                                 {1, 70, 1, 1, 16, 0, 1}}) {
         const Matrix q = random(shape.rows(), shape.heads * shape.head_size, 2);
         const Matrix k = random(shape.rows(), shape.kv_heads * shape.head_size, 2);
         const Matrix v = random(k.rows, k.columns);
@@ -41,17 +62,23 @@ TEST_P(Ops, AttentionWithGroupedHeads) {
         run(gpu::Attention{.q = upload(q),
                            .k = upload(k),
                            .v = upload(v),
+                           .starts = shape.document != 0 ? integers(shape.starts()) : gpu::Tensor{},
                            .out = out,
                            .log_sums = blank(q.rows, shape.heads, DataType::f32),
                            .head_size = shape.head_size,
-                           .length = shape.length});
+                           .length = shape.length,
+                           .window = shape.window});
         EXPECT_TRUE(holds(out, attention(shape, q, k, v))) << "length " << shape.length;
     }
 }
 
 TEST_P(Ops, AttentionOverACacheIgnoresUnwrittenSlots) {
-    for (const Shape& shape :
-         std::vector<Shape>{{1, 1, 4, 2, 16, 0}, {1, 1, 4, 2, 16, 77}, {1, 3, 2, 2, 6, 30}, {1, 50, 2, 1, 16, 21}}) {
+    for (const Shape& shape : std::vector<Shape>{{1, 1, 4, 2, 16, 0},
+                                                 {1, 1, 4, 2, 16, 77},
+                                                 {1, 3, 2, 2, 6, 30},
+                                                 {1, 50, 2, 1, 16, 21},
+                                                 {1, 1, 4, 2, 16, 77, 9},
+                                                 {1, 50, 2, 1, 16, 41, 5}}) {
         const Matrix q = random(shape.length, shape.heads * shape.head_size, 2);
         Matrix k = random(100, shape.kv_heads * shape.head_size, 2);
         Matrix v = random(k.rows, k.columns);
@@ -66,7 +93,8 @@ TEST_P(Ops, AttentionOverACacheIgnoresUnwrittenSlots) {
                            .out = out,
                            .log_sums = blank(q.rows, shape.heads, DataType::f32),
                            .head_size = shape.head_size,
-                           .length = shape.length});
+                           .length = shape.length,
+                           .window = shape.window});
         EXPECT_TRUE(holds(out, attention(shape, q, k, v))) << "past " << shape.past;
     }
 }
@@ -86,8 +114,15 @@ TEST_P(Ops, AttentionSurvivesScoresPastTheRangeOfF16) {
 }
 
 TEST_P(Ops, AttentionGradient) {
-    for (const Shape& shape : std::vector<Shape>{
-             {1, 2, 1, 1, 2}, {2, 19, 4, 2, 6}, {1, 101, 2, 1, 4}, {1, 34, 1, 1, 36}, {1, 259, 1, 1, 2}}) {
+    for (const Shape& shape : std::vector<Shape>{{1, 2, 1, 1, 2},
+                                                 {2, 19, 4, 2, 6},
+                                                 {1, 101, 2, 1, 4},
+                                                 {1, 34, 1, 1, 36},
+                                                 {1, 259, 1, 1, 2},
+                                                 {1, 9, 1, 1, 136},
+                                                 {1, 170, 1, 1, 2, 0, 37},
+                                                 {2, 100, 2, 1, 2, 0, 0, 35},
+                                                 {1, 40, 1, 1, 8, 0, 7, 18}}) {
         const Matrix q = random(shape.rows(), shape.heads * shape.head_size, 2);
         const Matrix k = random(shape.rows(), shape.kv_heads * shape.head_size, 2);
         const Matrix v = random(k.rows, k.columns);
@@ -95,6 +130,7 @@ TEST_P(Ops, AttentionGradient) {
         const gpu::AttentionGradient op{.q = upload(q),
                                         .k = upload(k),
                                         .v = upload(v),
+                                        .starts = shape.document != 0 ? integers(shape.starts()) : gpu::Tensor{},
                                         .out = blank(q.rows, q.columns),
                                         .log_sums = blank(q.rows, shape.heads, DataType::f32),
                                         .d_out = upload(d_out),
@@ -102,14 +138,17 @@ TEST_P(Ops, AttentionGradient) {
                                         .d_k = blank(k.rows, k.columns),
                                         .d_v = blank(k.rows, k.columns),
                                         .head_size = shape.head_size,
-                                        .length = shape.length};
+                                        .length = shape.length,
+                                        .window = shape.window};
         run(gpu::Attention{.q = op.q,
                            .k = op.k,
                            .v = op.v,
+                           .starts = op.starts,
                            .out = op.out,
                            .log_sums = op.log_sums,
                            .head_size = op.head_size,
-                           .length = op.length});
+                           .length = op.length,
+                           .window = op.window});
         run(op);
         SCOPED_TRACE(shape.length);
         EXPECT_TRUE(

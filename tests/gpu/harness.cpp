@@ -5,7 +5,7 @@
 namespace parrotlet::test {
 namespace {
 
-constexpr size_t margin = 4;
+constexpr size_t margin = 8;  // So that a view can be aligned for the widest loads.
 
 }  // namespace
 
@@ -57,7 +57,7 @@ gpu::Tensor Ops::dense(const Matrix& matrix) {
 }
 
 gpu::Tensor Ops::integers(const std::vector<std::int32_t>& values) {
-    gpu::Tensor tensor = device().allocate(values.size(), 1, gpu::DataType::i32, gpu::Placement::shared);
+    gpu::Tensor tensor = device().allocate(values.size(), 1, gpu::DataType::i32);
     tensor.write(values);
     return tensor;
 }

@@ -102,6 +102,34 @@ TEST_P(Ops, MatmulAccumulatesInPlace) {
     }
 }
 
+TEST_P(Ops, MatmulOfABatch) {
+    // Ragged and whole tiles, a split depth, and stacks past the smallest binding.
+    for (const auto [rows, columns, depth] :
+         std::vector<Size>{{21, 37, 13}, {64, 32, 64}, {24, 16, 530}, {250, 200, 8}}) {
+        for (const bool transposes : {false, true}) {
+            std::array<Matrix, 3> stacks;  // Of a, b and their products.
+            for (int member = 0; member < 3; ++member) {
+                const Matrix a = random(rows, depth);
+                const Matrix b = random(depth, columns);
+                const std::array own{transposes ? transposed(a) : a, transposes ? transposed(b) : b, product(a, b)};
+                for (size_t index = 0; index < own.size(); ++index) {
+                    stacks[index].rows += own[index].rows;
+                    stacks[index].columns = own[index].columns;
+                    std::ranges::copy(own[index].values, std::back_inserter(stacks[index].values));
+                }
+            }
+            const gpu::Tensor out = blank(3 * rows, columns, DataType::f32);
+            run(gpu::Matmul{.a = upload(stacks[0]),
+                            .b = upload(stacks[1]),
+                            .out = out,
+                            .transpose_a = transposes,
+                            .transpose_b = transposes,
+                            .batch = 3});
+            EXPECT_TRUE(holds(out, stacks[2])) << rows << " " << transposes;
+        }
+    }
+}
+
 TEST_P(Ops, MatmulSumsPastTheRangeOfF16) {
     const gpu::Tensor large = upload(tabulate(4, 64, [](size_t, size_t) { return 200; }));
     const gpu::Tensor out = blank(4, 4, DataType::f32);
@@ -128,7 +156,7 @@ TEST_P(Ops, GeluAndItsGradientStayFiniteFarFromZero) {
 }
 
 TEST_P(Ops, BiasGradientAddsTheColumnSums) {
-    for (const auto& [rows, columns] : std::vector<std::pair<size_t, size_t>>{{1, 3}, {333, 50}, {5000, 8}}) {
+    for (const auto& [rows, columns] : std::vector<std::pair<size_t, size_t>>{{1, 3}, {333, 50}, {9000, 8}}) {
         const Matrix d_out = random(rows, columns);
         Matrix expected = random(1, columns);
         const gpu::BiasGradient op{.d_out = upload(d_out), .d_bias = upload(expected, DataType::f32)};

@@ -58,7 +58,7 @@ TEST_P(Ops, MergeRowsLeavesTheSumInTheFirst) {
 
 TEST_P(Ops, MomentumLooksAheadOrSkips) {
     constexpr auto f32 = gpu::DataType::f32;
-    const Matrix gradients = random(1, 9001);
+    const Matrix gradients = random(1, 140001);
     const Matrix before = random(1, gradients.columns);
     const Matrix zeros{.rows = 1, .columns = gradients.columns};
     const auto mixed_with = [&](const Matrix& m) {
@@ -81,30 +81,37 @@ TEST_P(Ops, MomentumLooksAheadOrSkips) {
     EXPECT_TRUE(holds(op.gradients, zeros, 0));
 }
 
-TEST_P(Ops, ScaleToUnitLeavesZerosAlone) {
-    const Matrix x = random(1, 9001);
-    const gpu::ScaleToUnit op{.sums = dense(tabulate(1, 400, [](size_t, size_t) { return 4; })),
-                              .x = upload(x, gpu::DataType::f32)};
-    run(op);
-    EXPECT_TRUE(holds(op.x, tabulate(1, x.columns, [&](size_t, size_t c) { return x(0, c) / 40; }), 1e-6));
-    const Matrix zero{.rows = 1, .columns = 1};
-    const gpu::ScaleToUnit of_zero{.sums = dense(zero), .x = dense(zero)};
-    run(of_zero);
-    EXPECT_TRUE(holds(of_zero.x, zero, 0));
+TEST_P(Ops, RescaleGivesEachRowItsSizeAndLeavesZerosAlone) {
+    // The second is more than the smallest binding.
+    for (const auto& [rows, columns] : std::vector<std::pair<size_t, size_t>>{{3, 9001}, {2, 140001}}) {
+        Matrix x = random(rows, columns);
+        std::vector<double> sizes(rows, 1e-30);
+        for (size_t c = 0; c < columns; ++c) x(1, c) = 0;
+        for (size_t at = 0; at < x.values.size(); ++at)
+            sizes[at / columns] = std::hypot(sizes[at / columns], x.values[at]);
+        const gpu::Rescale op{.sums = blank(rows, gpu::divide_up(columns, gpu::SumSquares::block), gpu::DataType::f32),
+                              .x = upload(x, gpu::DataType::f32),
+                              .out = blank(rows, columns),
+                              .size = 64};
+        run(gpu::SumSquares{.x = op.x, .sums = op.sums});
+        run(op);
+        EXPECT_TRUE(
+            holds(op.out, tabulate(rows, columns, [&](size_t r, size_t c) { return 64 * x(r, c) / sizes[r]; })));
+    }
 }
 
 TEST_P(Ops, DescendStepsOrSkips) {
-    const Matrix weights = random(1, 9001);
-    const Matrix direction = random(1, weights.columns);
-    const Matrix expected = tabulate(1, weights.columns, [&](size_t, size_t c) {
-        return weights(0, c) - 0.1 * (3 * direction(0, c) + 0.2 * weights(0, c));
+    const Matrix weights = random(3, 50001);
+    const Matrix direction = random(3, weights.columns);
+    const Matrix expected = tabulate(3, weights.columns, [&](size_t r, size_t c) {
+        return weights(r, c) - 0.1 * (3 * direction(r, c) + 0.2 * weights(r, c));
     });
     const gpu::Descend op{
         .state = state_on(device(), {.gradient_factor = 1}),
         .learning_rate = dense({.rows = 1, .columns = 1, .values = {0.1}}),
         .direction = upload(direction, gpu::DataType::f32),
         .weights = upload(weights, gpu::DataType::f32),
-        .rounded_weights = precision() == gpu::DataType::f16 ? blank(1, weights.columns) : gpu::Tensor{},
+        .rounded_weights = precision() == gpu::DataType::f16 ? blank(3, weights.columns) : gpu::Tensor{},
         .scale = 3,
         .weight_decay = 0.2F};
     run(op);
@@ -115,7 +122,7 @@ TEST_P(Ops, DescendStepsOrSkips) {
 }
 
 TEST_P(Ops, AdamWStepsOrSkips) {
-    constexpr size_t count = 9001;
+    constexpr size_t count = 140001;
     constexpr auto f32 = gpu::DataType::f32;
     Matrix weights = random(1, count);
     const Matrix gradients = random(1, count);

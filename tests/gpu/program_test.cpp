@@ -26,10 +26,12 @@ RC_GTEST_PROP(MemoryPlan, NeverOverlapsLivingTemporaries, ()) {
         lifetime.first_step = *rc::gen::inRange<size_t>(0, 40);
         lifetime.last_step = lifetime.first_step + *rc::gen::inRange<size_t>(0, 15);
     }
-    const MemoryPlan plan = plan_memory(lifetimes);
+    const size_t largest_buffer = tensor_alignment * *rc::gen::inRange<size_t>(20, 200);
+    const MemoryPlan plan = plan_memory(lifetimes, largest_buffer);
     for (size_t a = 0; a < lifetimes.size(); ++a) {
         RC_ASSERT(plan.offsets[a] % tensor_alignment == 0U);
         RC_ASSERT(plan.offsets[a] + lifetimes[a].bytes <= plan.bytes);
+        RC_ASSERT(plan.offsets[a] % largest_buffer + lifetimes[a].bytes <= largest_buffer);
         for (size_t b = 0; b < a; ++b) {
             const bool together =
                 lifetimes[a].first_step <= lifetimes[b].last_step && lifetimes[b].first_step <= lifetimes[a].last_step;
@@ -69,7 +71,7 @@ Program two_layers(Device& device, size_t rows, size_t vocabulary, const std::ve
         linear(p, linear(p, device.allocate(rows, 8), {.weight = weights[0]}), {.weight = weights[1]});
     const size_t body = p.ops().size();
     head_loss(
-        p, hidden, weights[2],
+        p, device.info(), hidden, weights[2],
         {.targets = device.allocate(rows, 1), .weight = device.allocate(1, 1), .losses = device.allocate(rows, 1)},
         &gradients);
     gradients.walk_back(0, body);
@@ -103,6 +105,37 @@ TEST_P(Ops, AProgramRunsInSlicesAndAgain) {
     EXPECT_EQ(slices, device().info().kind == gpu::DeviceKind::cpu ? 5 : 1);
     executable->run();
     EXPECT_EQ(count.read().front(), 10);
+}
+
+TEST_P(Ops, WritesRunsAndLateReadsKeepTheirOrder) {
+    const gpu::Tensor x = device().allocate(1, 20000);
+    const gpu::Tensor y = device().allocate(1, x.columns);
+    Program p;
+    p.record(Copy{.x = x, .out = y});
+    const auto copy = device().compile(p);
+    std::vector<std::future<std::vector<float>>> readings;
+    for (int step = 0; step < 50; ++step) {
+        x.write(std::vector<float>(x.columns, -1));
+        x.write(std::vector(x.columns, static_cast<float>(step)));
+        copy->run();
+        readings.push_back(y.read_later());
+    }
+    for (int step = 50; step-- > 0;) EXPECT_EQ(readings[step].get(), std::vector(x.columns, static_cast<float>(step)));
+}
+
+TEST_P(Ops, AProfileCountsAndTimesEachKernel) {
+    const gpu::Tensor x = upload(random(64, 64));
+    Program p(precision());
+    linear(p, linear(p, x, {.weight = x}), {.weight = x});
+    const auto profiler = std::make_shared<Profiler>();
+    std::unique_ptr<Executable> timed;
+    device().with_profiler(profiler, [&] { timed = device().compile(p); });
+    for (int step = 0; step < 3; ++step) timed->run();
+    device().compile(p)->run();
+    const KernelCost cost = profiler->take(3).at("matmul AB'");
+    EXPECT_DOUBLE_EQ(cost.runs, 2);
+    EXPECT_DOUBLE_EQ(cost.flops, 4 * 64 * 64 * 64);
+    EXPECT_GT(cost.seconds, 0);
 }
 
 }  // namespace

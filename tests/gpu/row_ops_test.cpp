@@ -25,10 +25,12 @@ TEST_P(Ops, OverflowInF16IsInfinite) {
 }
 
 TEST_P(Ops, EmbedAndItsGradient) {
-    for (const auto& [rows, columns] : Sizes{{1, 2}, {90, 270}, {2500, 12}}) {
-        constexpr size_t vocabulary = 23;
+    // The last has more rows than one dispatch takes, and the one before a table past the smallest binding.
+    for (const auto [rows, columns, vocabulary] : std::vector<std::array<size_t, 3>>{
+             {1, 2, 23}, {90, 270, 23}, {2500, 12, 23}, {150, 600, 500}, {33000, 1, 7}}) {
+        if (rows > 30000 && GetParam() == Target::vulkan_small) continue;  // Its activations are past the binding.
         std::vector<std::int32_t> indices(rows);
-        for (size_t row = 0; row < rows; ++row) indices[row] = static_cast<std::int32_t>(row * row % vocabulary);
+        for (size_t row = 0; row < rows; ++row) indices[row] = static_cast<std::int32_t>(row * row * 3 % vocabulary);
         const Matrix table = random(vocabulary, columns);
         const Matrix other = random(rows, columns);
         const gpu::Embed op{.indices = integers(indices),
@@ -91,20 +93,17 @@ Matrix norm(const Matrix& x, const Matrix& weight, const Matrix& bias, gpu::Norm
 }
 
 TEST_P(Ops, NormsAndTheirGradients) {
-    struct Shape {
-        size_t rows, groups, width;
-    };
     for (const gpu::NormKind kind : {gpu::NormKind::rms, gpu::NormKind::layer}) {
-        for (const Shape& shape : std::vector<Shape>{{1, 1, 3}, {41, 2, 10}, {5, 3, 16}, {2, 1, 1101}}) {
-            const auto [rows, groups, width] = shape;
-            const Matrix x = random(rows, groups * width, 4);
+        for (const auto& size : Sizes{{1, 3}, {141, 10}, {5, 200}, {2, 1601}}) {
+            const size_t rows = size.first, width = size.second;
+            const Matrix x = random(rows, width, 4);
             const Matrix weight = random(1, width);
             const Matrix bias = random(1, width);
             const gpu::Norm forward{.x = upload(x),
                                     .weight = upload(weight, DataType::f32),
                                     .bias = upload(bias, DataType::f32),
                                     .out = blank(x.rows, x.columns),
-                                    .statistics = device().allocate(rows * groups, 2),
+                                    .statistics = device().allocate(rows, 2),
                                     .kind = kind,
                                     .epsilon = epsilon};
             run(forward);
@@ -113,14 +112,17 @@ TEST_P(Ops, NormsAndTheirGradients) {
 
             const Matrix d_out = random(x.rows, x.columns);
             const Matrix earlier = random(x.rows, x.columns, 0.25);
-            const gpu::NormGradient backward{.x = forward.x,
-                                             .weight = forward.weight,
-                                             .statistics = forward.statistics,
-                                             .d_out = upload(d_out),
-                                             .residual = upload(earlier),
-                                             .d_x = blank(x.rows, x.columns),
-                                             .d_weight = upload(bias, DataType::f32),
-                                             .kind = kind};
+            const gpu::NormGradient backward{
+                .x = forward.x,
+                .weight = forward.weight,
+                .statistics = forward.statistics,
+                .d_out = upload(d_out),
+                .residual = upload(earlier),
+                .d_x = blank(x.rows, x.columns),
+                .rounded_d_x = precision() == DataType::f16 ? blank(x.rows, x.columns) : gpu::Tensor{},
+                .d_weight = upload(bias, DataType::f32),
+                .d_bias = dense({.rows = 1, .columns = width}),
+                .kind = kind};
             run(backward);
             const Matrix d_x =
                 finite_differences(x, d_out, [&](const Matrix& m) { return norm(m, weight, bias, kind); });
@@ -128,31 +130,69 @@ TEST_P(Ops, NormsAndTheirGradients) {
                 finite_differences(weight, d_out, [&](const Matrix& m) { return norm(x, m, bias, kind); });
             EXPECT_TRUE(holds(backward.d_x, tabulate(x.rows, x.columns,
                                                      [&](size_t r, size_t c) { return d_x(r, c) + earlier(r, c); })));
+            EXPECT_TRUE(!backward.rounded_d_x || holds(backward.rounded_d_x, download(backward.d_x), 0));
+            EXPECT_TRUE(holds(backward.d_bias, finite_differences(bias, d_out, [&](const Matrix& m) {
+                                  return norm(x, weight, m, kind);
+                              })));
             EXPECT_TRUE(holds(backward.d_weight,
                               tabulate(1, width, [&](size_t, size_t c) { return d_weight(0, c) + bias(0, c); })));
         }
     }
 }
 
-TEST_P(Ops, RopeTurnsBothWays) {
-    for (const size_t half : {1, 6, 16, 21}) {
-        constexpr size_t period = 7;
-        const Matrix x = random(3 * period, half * 2 * 3);
-        const Matrix turns = random(period, half, 3);
-        const Matrix angles = tabulate(period, 2 * half, [&](size_t r, size_t c) {
-            return c < half ? std::cos(turns(r, c)) : std::sin(turns(r, c - half));
+/// Of three heads, the first two have the first row of `gains`. Without gains there is no norm.
+Matrix rope(Matrix x, const Matrix& gains, const Matrix& turns) {
+    const size_t half = turns.columns;
+    if (gains.rows > 0) {
+        const Matrix ones = tabulate(1, 2 * half, [](size_t, size_t) { return 1; });
+        const Matrix normal = norm(x, ones, {.rows = 1, .columns = 2 * half}, gpu::NormKind::rms);
+        x = tabulate(x.rows, x.columns,
+                     [&](size_t r, size_t c) { return normal(r, c) * gains(c / (4 * half), c % (2 * half)); });
+    }
+    return tabulate(x.rows, x.columns, [&](size_t r, size_t c) {
+        const bool is_high = c / half % 2 == 1;
+        const size_t low = is_high ? c - half : c;
+        const auto turned =
+            std::complex(x(r, low), x(r, low + half)) * std::polar(1.0, turns(r % turns.rows, c % half));
+        return is_high ? turned.imag() : turned.real();
+    });
+}
+
+TEST_P(Ops, RopeWithAndWithoutItsNormAndItsGradient) {
+    for (const auto& [half, norms] :
+         std::vector<std::pair<size_t, bool>>{{1, false}, {6, true}, {16, true}, {16, false}, {21, true}}) {
+        const Matrix x = random(14, half * 2 * 3);
+        const Matrix turns = random(7, half, 3);
+        const Matrix gains = random(norms ? 2 : 0, 2 * half);
+        const Matrix angles = tabulate(turns.rows, 2 * half, [&turns](size_t r, size_t c) {
+            return c < turns.columns ? std::cos(turns(r, c)) : std::sin(turns(r, c - turns.columns));
         });
-        for (const bool inverse : {false, true}) {
-            const gpu::Tensor out = blank(x.rows, x.columns);
-            run(gpu::Rope{.x = upload(x), .angles = dense(angles), .out = out, .inverse = inverse});
-            EXPECT_TRUE(holds(out, tabulate(x.rows, x.columns, [&](size_t r, size_t c) {
-                                  const bool is_high = c / half % 2 == 1;
-                                  const size_t low = is_high ? c - half : c;
-                                  const auto turned = std::complex(x(r, low), x(r, low + half)) *
-                                                      std::polar(1.0, (inverse ? -1 : 1) * turns(r % period, c % half));
-                                  return is_high ? turned.imag() : turned.real();
-                              })));
-        }
+        const auto row_of = [](const gpu::Tensor& both, size_t row) { return both ? both.slice_rows(row, 1) : both; };
+        const gpu::Tensor both_gains = norms ? upload(gains, DataType::f32) : gpu::Tensor{};
+        const gpu::Tensor d_gains = norms ? dense({.rows = 2, .columns = 2 * half}) : gpu::Tensor{};
+        const gpu::Rope op{.x = upload(x),
+                           .angles = dense(angles),
+                           .norm = {.query_gain = row_of(both_gains, 0),
+                                    .key_gain = row_of(both_gains, 1),
+                                    .query_heads = 2,
+                                    .epsilon = epsilon},
+                           .out = blank(x.rows, x.columns)};
+        run(op);
+        SCOPED_TRACE(half);
+        EXPECT_TRUE(holds(op.out, rope(x, gains, turns)));
+
+        const Matrix d_out = random(x.rows, x.columns);
+        const gpu::Tensor d_x = blank(x.rows, x.columns);
+        run(gpu::RopeGradient{.x = norms ? op.x : gpu::Tensor{},
+                              .angles = op.angles,
+                              .norm = op.norm,
+                              .d_out = upload(d_out),
+                              .d_x = d_x,
+                              .d_query_gain = row_of(d_gains, 0),
+                              .d_key_gain = row_of(d_gains, 1)});
+        EXPECT_TRUE(holds(d_x, finite_differences(x, d_out, [&](const Matrix& m) { return rope(m, gains, turns); })));
+        EXPECT_TRUE(!norms || holds(d_gains, finite_differences(gains, d_out,
+                                                                [&](const Matrix& m) { return rope(x, m, turns); })));
     }
 }
 
@@ -215,18 +255,21 @@ TEST_P(Ops, CrossEntropyAndItsGradient) {
         EXPECT_TRUE(holds(op.logits, logits, 0));
 
         op.smoothing = rows == 3 ? 0.25F : 0;
+        op.d_logits = precision() == DataType::f16 ? blank(rows, classes) : op.logits;
         op.weight = dense({.rows = 1, .columns = 1, .values = {0.125}});
         op.state = device().allocate(1, gpu::StepState::columns);
         op.state.write(std::vector{gpu::StepState{.loss_scale = 32}});
         run(op);
-        EXPECT_TRUE(holds(op.logits, finite_differences(logits, tabulate(rows, 1, [](size_t, size_t) { return 4; }),
-                                                        [&](const Matrix& m) { return losses_of(m, op.smoothing); })));
+        EXPECT_TRUE(
+            holds(op.d_logits, finite_differences(logits, tabulate(rows, 1, [](size_t, size_t) { return 4; }),
+                                                  [&](const Matrix& m) { return losses_of(m, op.smoothing); })));
         EXPECT_TRUE(holds(op.losses, losses_of(logits)));
     }
 }
 
-TEST_P(Ops, MoreGroupsThanOneDimensionHolds) {
-    const Matrix indices = tabulate(70000, 1, [](size_t row, size_t) { return row % 1000; });
+TEST_P(Ops, MoreGroupsThanOneDispatchHolds) {
+    const Matrix indices =
+        tabulate(GetParam() == Target::vulkan_small ? 170 : 70000, 1, [](size_t row, size_t) { return row % 1000; });
     const gpu::Tensor q = device().allocate(indices.rows, 1);
     const gpu::Tensor out = device().allocate(indices.rows, 1);
     // Each sequence of one token takes a group, and attends to itself alone.

@@ -30,9 +30,7 @@ public:
 
     void add_parameters(const std::string& prefix, const Layout& layout, const gpu::Tensor& flat) {
         for (const Parameter& parameter : layout.parameters) {
-            add(prefix + parameter.name,
-                parameter.is_matrix() ? std::vector{parameter.rows, parameter.columns} : std::vector{parameter.columns},
-                parameter.in(flat).read());
+            add(prefix + parameter.name, parameter.shape(), parameter.in(flat).read());
         }
     }
 
@@ -75,7 +73,7 @@ void probe(const ModelConfig& config, gpu::Device& device, gpu::DataType precisi
                                       trainer.optimizer().gradients.slice_rows(stream, 1));
             report.add("loss_scale", {1}, {trainer.optimizer().state.read<gpu::StepState>().front().loss_scale});
         }
-        losses.push_back(static_cast<float>(trainer.finish_step(learning_rate).loss));
+        losses.push_back(static_cast<float>(trainer.finish_step(learning_rate).get().loss));
     }
     report.add("losses", {steps}, losses);
     report.add_parameters("after.", model.layout(), model.master());
@@ -90,8 +88,10 @@ int main(int count, char** arguments) {
     try {
         const std::vector<std::string> words(arguments + 1, arguments + count);
         Devices devices;
-        test::probe(read_hf_config(words.at(0)), devices.for_training({.id = words.at(1)}),
-                    data_type_of(nlohmann::json(words.at(2))), nlohmann::json(words.at(3)), words.at(4));
+        DeviceChoice choice{.id = words.at(1)};
+        if (choice.id == "cooperative") choice = {.id = "vulkan", .kernels = {{"cooperative_matrix"}}};
+        test::probe(read_hf_config(words.at(0)), devices.choose(choice), data_type_of(nlohmann::json(words.at(2))),
+                    nlohmann::json(words.at(3)), words.at(4));
     } catch (const std::exception& error) {
         std::cerr << "error: " << error.what() << '\n';
         return 1;

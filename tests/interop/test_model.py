@@ -1,6 +1,7 @@
 """Each architecture, on each device, against transformers and PyTorch's AdamW."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -24,7 +25,7 @@ CONFIGS = {
     "gpt2": {"vocab_size": 101, "n_embd": 48, "n_layer": 2, "n_head": 4, "n_positions": 37},
 }
 TOLERANCE = {"f32": 2e-5, "f16": 1e-2, "bf16": 6e-2}
-TARGETS = [("cpu", "f32"), ("cpu", "bf16"), ("vulkan", "f32"), ("vulkan", "f16")]
+TARGETS = [("cpu", "f32"), ("cpu", "bf16"), ("vulkan", "f32"), ("vulkan", "f16"), ("cooperative", "f16")]
 
 
 class Probe:
@@ -35,6 +36,10 @@ class Probe:
         self.tolerance = TOLERANCE[precision]
         (folder / "config.json").write_text(json.dumps(self.config))
         command = [ROOT / "build/tests/model_probe", "config.json", device, precision, optimizer, "out"]
+        if device == "cooperative":
+            if "PARROTLET_NEWER_LAVAPIPE" not in os.environ:
+                pytest.skip("there is no driver with cooperative matrices")
+            command.insert(0, ROOT / "tests/support/on_newer_lavapipe")
         subprocess.run(command, cwd=folder, check=True)
         self.ours = load_file(folder / "out")
         self.batches = self.ours["tokens"].long()

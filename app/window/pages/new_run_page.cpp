@@ -132,6 +132,10 @@ void NewRunPage::propose_plan() {
         planning_.post(
             request::ProposePlan{.text_bytes = text_->bytes(), .options = wanted.options, .device = wanted.device},
             on_events([this](const event::PlanProposed& proposal) { show_plan(proposal); },
+                      [this](const event::TuningBegan& tuning) {
+                          plan_->setText(tr("Testing and tuning %1. This takes a few seconds, the first time only.")
+                                             .arg(to_qt(tuning.device_name)));
+                      },
                       [conclude](const event::Ended& ended) { conclude(ended.error); }));
     } catch (const std::runtime_error& error) {
         conclude(error.what());

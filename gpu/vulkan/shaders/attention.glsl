@@ -1,60 +1,36 @@
-// What the three attention shaders share. A group works on tiles of 32 x 32, of which each thread holds a 4 x 4 block
-// as a mat4 of rows. A head wider than 32 is taken in CHUNKS, so the shared memory is the same for every model.
+// What the three attention shaders share. A group owns ROWS rows of one head, a strip for each crew, and walks the rows
+// that they meet STEP at a time, so that no score is stored. Scores are in base two.
+//
+// A head wider than CHUNK is staged a chunk at a time, and has a group for each chunk of the result.
+// The including shader declares PRODUCTS: one for the scores alone, and two with the gradient of the weights.
+#include "crew.glsl"
 
-layout(constant_id = 3) const uint CHUNKS = 1;
+layout(constant_id = 9) const uint CHUNK = 64;
+layout(constant_id = 10) const uint CHUNKS = 1;
 layout(push_constant) uniform Arguments {
     uint head_size;
-    uint query_count;  // Queries in a sequence.
+    uint query_count;  // In a sequence.
+    uint window;
+    uint sequences;
 };
 
-INPUT(0, q)
-INPUT(1, k)
-INPUT(2, v)
+const uint ROWS = GROUP_SIZE / CREW * FRAGMENT_ROWS;
+const uint STEP = 32;
+const uint SCORES = STEP / FRAGMENT_COLUMNS;  // Fragments across a step,
+const uint MIXED = CHUNK / FRAGMENT_COLUMNS;  // and across a chunk.
 
-const uint TILE = 32;
-shared vec4 left_tile[TILE][TILE / 4 + 1];
-shared vec4 right_tile[TILE][TILE / 4 + 1];
-shared vec4 row_parts[GROUP_SIZE];
+const uint STAGED_QUADS = (PRODUCTS * ROWS + 2 * STEP) * PITCH(CHUNK) + ROWS * PITCH(STEP);
+#include "fragments.glsl"
+#define OWNED(n) Block(n * ROWS * PITCH(CHUNK), ROWS, CHUNK)
+#define MET(n) Block((PRODUCTS * ROWS + n * STEP) * PITCH(CHUNK), STEP, CHUNK)
+#define WEIGHTS Block((PRODUCTS * ROWS + 2 * STEP) * PITCH(CHUNK), ROWS, STEP)
 
-// This thread's block: (row, column), in quads.
-uvec2 own_block() { return uvec2(gl_LocalInvocationIndex / 8, gl_LocalInvocationIndex % 8); }
+STAGED_INPUT(0, q)
+STAGED_INPUT(1, k)
+STAGED_INPUT(2, v)
+INTEGERS(3, starts)
 
-// This thread's block of the product of two tiles, each of which may be transposed first.
-mat4 tile_product(mat4 left, bool transpose_left, mat4 right, bool transpose_right) {
-    uvec2 own = own_block();
-    uvec2 left_at = transpose_left ? own : own.yx;
-    uvec2 right_at = transpose_right ? own.yx : own;
-    if (!transpose_left) left = transpose(left);
-    if (transpose_right) right = transpose(right);
-    barrier();
-    [[unroll]] for (uint i = 0; i < 4; ++i) {
-        left_tile[4 * left_at.x + i][left_at.y] = left[i];
-        right_tile[4 * right_at.x + i][right_at.y] = right[i];
-    }
-    barrier();
-    mat4 sum = mat4(0.0);
-    for (uint d = 0; d < TILE; ++d) sum += outerProduct(right_tile[d][own.y], left_tile[d][own.x]);
-    return sum;
-}
-
-// The sum, or the largest, of each of this thread's four rows, across the whole tile.
-vec4 reduce_rows(mat4 block, bool largest) {
-    mat4 columns = transpose(block);
-    barrier();
-    row_parts[gl_LocalInvocationIndex] =
-        largest ? max(max(columns[0], columns[1]), max(columns[2], columns[3])) : columns * vec4(1.0);
-    barrier();
-    uint first = own_block().x * 8;
-    vec4 result = row_parts[first];
-    [[unroll]] for (uint i = 1; i < 8; ++i) result = largest ? max(result, row_parts[first + i]) : result + row_parts[first + i];
-    return result;
-}
-
-mat4 scale_rows(mat4 block, vec4 factors) {
-    return mat4(block[0] * factors.x, block[1] * factors.y, block[2] * factors.z, block[3] * factors.w);
-}
-
-// Thirty-two rows of one head of one sequence.
+// Some rows of one head of one sequence.
 struct Strip {
     uint position;  // Of its first row, within the sequence.
     uint sequence_start;
@@ -63,44 +39,108 @@ struct Strip {
 };
 
 uvec2 corner_of(Strip strip, uint chunk) {
-    return uvec2(strip.sequence_start + strip.position, strip.head * head_size + chunk * TILE) + 4 * own_block();
+    return uvec2(strip.sequence_start + strip.position, strip.head * head_size + chunk * CHUNK);
 }
 uvec2 end_of(Strip strip) { return uvec2(strip.sequence_start + strip.sequence_length, (strip.head + 1) * head_size); }
-#define BLOCK(name, strip, chunk) block_##name(corner_of(strip, chunk), end_of(strip))
-#define STORE_BLOCK(name, strip, chunk, block) store_block_##name(corner_of(strip, chunk), end_of(strip), block)
-#define FOR_CHUNKS(chunk) [[unroll]] for (uint chunk = 0; chunk < CHUNKS; ++chunk)
 
-// One number for each of this thread's four rows, in a [rows, heads] tensor.
-#define ROW(strip, i) (corner_of(strip, 0).x + i < end_of(strip).x ? corner_of(strip, 0).x + i : ~0u), strip.head
-#define PER_ROW(name, strip) \
-    vec4(element_##name(ROW(strip, 0)), element_##name(ROW(strip, 1)), element_##name(ROW(strip, 2)), element_##name(ROW(strip, 3)))
-#define STORE_PER_ROW(name, strip, values) \
-    if (own_block().y < 4) store_element_##name(ROW(strip, own_block().y), (values)[own_block().y])
+// Stages the two blocks of a step. All the loads are under way while the group waits to be done with the old ones.
+#define STAGE_MET(strip, first, first_chunk, second, second_chunk) {                               \
+        Run runs[2][TURNS(STEP, CHUNK)];                                                           \
+        FOR(i, TURNS(STEP, CHUNK)) {                                                               \
+            runs[0][i] = fetch_##first(MET(0), i, corner_of(strip, first_chunk), end_of(strip));   \
+            runs[1][i] = fetch_##second(MET(1), i, corner_of(strip, second_chunk), end_of(strip)); \
+        }                                                                                          \
+        barrier();                                                                                 \
+        FOR(i, TURNS(STEP, CHUNK)) {                                                               \
+            stage_run(MET(0), i, runs[0][i], packed_##first);                                      \
+            stage_run(MET(1), i, runs[1][i], packed_##second);                                     \
+        }                                                                                          \
+    }
 
-Strip own_strip(uint heads) {
-    uint strips = divide_up(query_count, TILE);
-    uint index = group_index();
-    return Strip(index % strips * TILE, index / strips / heads * query_count, query_count, index / strips % heads);
+// Stages one of the group's own blocks.
+#define STAGE_OWNED(n, strip, name, chunk)                                                                        \
+    for (uint i = 0; i < TURNS(ROWS, CHUNK); ++i) {                                                               \
+        stage_run(OWNED(n), i, fetch_##name(OWNED(n), i, corner_of(strip, chunk), end_of(strip)), packed_##name); \
+    }
+
+// The tensor's row for a row of the strip, or none past the end of the sequence.
+uint row_of(Strip strip, uint row) {
+    return none_unless(strip.position + row < strip.sequence_length, strip.sequence_start + strip.position + row);
 }
 
+// The strips with the most work go first, so that the dispatch does not end on them.
+Strip own_strip(uint heads, bool last_is_longest) {
+    uint index = group_index() / CHUNKS;
+    uint strip = index / heads / sequences;
+    if (last_is_longest) strip = divide_up(query_count, ROWS) - 1 - strip;
+    return Strip(strip * ROWS, index / heads % sequences * query_count, query_count, index % heads);
+}
+uint own_chunk() { return group_index() % CHUNKS; }
+// The group's own chunk comes last, so that it is the one left in shared memory.
+uint chunk_at(uint turn) { return (own_chunk() + 1 + turn) % CHUNKS; }
+
+// Where this thread's quad of a crew's fragment lies among the group's rows.
+uint own_row(uint quad) { return crew_index() * FRAGMENT_ROWS + quad_place(quad).x; }
+uint own_column(uint fragment) { return fragment * FRAGMENT_COLUMNS + quad_place(0).y; }
+
+const float LOG2_E = 1.4426950409;
 uint heads_in_a_group() { return columns_q() / columns_k(); }
 float score_scale() { return inversesqrt(float(head_size)); }
 
-// scale * q * k^T, with LOWEST where a key comes after its query. It selects, so that no NaN comes through the mask.
-mat4 masked_scores(Strip queries, Strip keys, uint past) {
-    mat4 scores = mat4(0.0);
-    for (uint chunk = 0; chunk < CHUNKS; ++chunk) {
-        scores += tile_product(BLOCK(q, queries, chunk), false, BLOCK(k, keys, chunk), true);
-    }
-    uvec2 at = uvec2(past + queries.position, keys.position) + 4 * own_block();
-    [[unroll]] for (uint i = 0; i < 4; ++i) {
-        scores[i] = mix(vec4(LOWEST), scores[i] * score_scale(), before(at.y, at.x + i + 1));
-    }
-    return scores;
+// The first key that a row of queries sees. It never falls from one row to the next.
+uint first_key(Strip queries, uint row, uint past) {
+    uint position = min(queries.position + row, query_count - 1);
+    uint seen = past + position + 1;
+    return max(window != 0 && seen > window ? seen - window : 0, uint(starts(queries.sequence_start + position)));
 }
 
-// exp(scores - offsets), with one offset a row.
-mat4 exponentials(mat4 scores, vec4 offsets) {
-    [[unroll]] for (uint i = 0; i < 4; ++i) scores[i] = exp(max(scores[i] - offsets[i], -100.0));
-    return scores;
+// The first step of the keys that a group's queries see. The sequence is taken to end with the last of those.
+Strip keys_of(Strip queries, uint past) {
+    return Strip(first_key(queries, 0, past) / STEP * STEP, queries.sequence_start,
+                 past + min(queries.position + ROWS, query_count), queries.head / heads_in_a_group());
+}
+
+bvec4 within(uvec4 keys, uvec4 first, uvec4 last) { return equal(clamp(keys, first, last), keys); }
+const uvec4 LANES = uvec4(0, 1, 2, 3);
+
+// sums += the crew's strip of `left` times `right`, over the depth of `left`.
+#define ADD_PRODUCT(sums, fragments, left, right, right_depth_is_down)                     \
+    FOR_DEPTH(d, left.columns) {                                                           \
+        Left strip = load_left(left, false, crew_index() * FRAGMENT_ROWS, d);              \
+        FOR(j, fragments) {                                                                \
+            Right other = load_right(right, right_depth_is_down, j * FRAGMENT_COLUMNS, d); \
+            sums[j] = multiply_add(strip, other, sums[j]);                                 \
+        }                                                                                  \
+    }
+
+// sums += weights * met, where `weights` is the thread's quads of each fragment of a step.
+#define MIX(sums, weights, met)                                                                                      \
+    crew_barrier();                                                                                                  \
+    FOR(j, SCORES) FOR(i, OWN_QUADS) staged[staged_index(WEIGHTS, own_row(i), own_column(j))] = pack(weights[j][i]); \
+    crew_barrier();                                                                                                  \
+    ADD_PRODUCT(sums, MIXED, WEIGHTS, met, true)
+
+// `factor` may depend on the quad `i`.
+#define STORE_MIXED(name, strip, sums, factor)                                                                   \
+    FOR(j, MIXED) {                                                                                              \
+        Quads quads = quads_of(sums[j]);                                                                         \
+        uint column = corner_of(strip, own_chunk()).y + own_column(j);                                           \
+        FOR(i, OWN_QUADS) store_##name(row_of(strip, own_row(i)), column, end_of(strip).y, quads[i] * (factor)); \
+    }
+
+// Replaces a value for each of this thread's rows by the sum, or the largest, across the threads that share the row.
+shared float row_parts[GROUP_SIZE * OWN_QUADS];
+void reduce_rows(inout vec4 values, bool largest) {
+    uint self = crew_index() * CREW + crew_lane();
+    crew_barrier();
+    FOR(i, OWN_QUADS) row_parts[i * GROUP_SIZE + self] = values[i];
+    crew_barrier();
+    FOR(i, OWN_QUADS) {
+        uint first = i * GROUP_SIZE + self - self % ROW_LANES;
+        values[i] = row_parts[first];
+        FOR(lane, ROW_LANES - 1) {
+            float other = row_parts[first + 1 + lane];
+            values[i] = largest ? max(values[i], other) : values[i] + other;
+        }
+    }
 }

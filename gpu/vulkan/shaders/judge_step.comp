@@ -17,7 +17,7 @@ OUTPUT(1, state)
 void main() {
     vec4 partial = vec4(0.0);
     TEAM_COLUMNS(column, 0, columns_sums()) partial += load_sums(0, column);
-    float total = team_sum(partial);
+    float total = team_sum(sum_of(partial));
     if (team_lane() != 0) return;
 
     // By its bits, because a driver may assume that isnan() and isinf() are false.

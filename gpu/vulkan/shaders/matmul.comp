@@ -1,90 +1,114 @@
-// y = activation(scale * a * b + bias) + residual, summed in f32.
-// A group makes a 64 x 64 tile, 8 x 8 a thread, from slabs 16 deep that it stages in shared memory as packed f16.
+// y = activation(scale * a * b + bias) + residual, summed in f32, for each member of a batch.
+// A group makes a tile, and each of its crews a patch of that, from slabs of the depth. While it multiplies one slab in
+// shared memory, the next is on its way into registers.
 // When the depth is split, each part writes its own copy of the result, one below the other, for sum_parts.comp.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "tensors.glsl"
 #include "activations.glsl"
+#include "crew.glsl"
 
-layout(constant_id = 3) const bool TRANSPOSE_A = false;
-layout(constant_id = 4) const bool TRANSPOSE_B = false;
-layout(constant_id = 5) const bool GELU = false;
+layout(constant_id = 9) const uint TILE_ROWS = 64;
+layout(constant_id = 10) const uint TILE_COLUMNS = 64;
+layout(constant_id = 11) const uint PATCH_ROWS = 32;
+layout(constant_id = 12) const uint PATCH_COLUMNS = 32;
+layout(constant_id = 13) const uint SLAB = 16;
+layout(constant_id = 14) const bool TRANSPOSE_A = false;
+layout(constant_id = 15) const bool TRANSPOSE_B = false;
+layout(constant_id = 16) const bool GELU = false;
 layout(push_constant) uniform Arguments {
     float scale;
+    uint rows;  // Of one member's result.
+    uint depth;
     uint part_depth;
+    uint members;
 };
 
-INPUT(0, a)
-INPUT(1, b)
+const uint A_ROWS = TRANSPOSE_A ? SLAB : TILE_ROWS;
+const uint A_COLUMNS = TRANSPOSE_A ? TILE_ROWS : SLAB;
+const uint B_ROWS = TRANSPOSE_B ? TILE_COLUMNS : SLAB;
+const uint B_COLUMNS = TRANSPOSE_B ? SLAB : TILE_COLUMNS;
+const uint STAGED_QUADS = A_ROWS * PITCH(A_COLUMNS) + B_ROWS * PITCH(B_COLUMNS);
+#include "fragments.glsl"
+#define SLAB_A Block(0, A_ROWS, A_COLUMNS)
+#define SLAB_B Block(A_ROWS * PITCH(A_COLUMNS), B_ROWS, B_COLUMNS)
+
+STAGED_INPUT(0, a)
+STAGED_INPUT(1, b)
 INPUT(2, bias)
 INPUT(3, residual)
 OUTPUT(4, y)
 OUTPUT(5, before_activation)
 
-const uint TILE = 64;
-const uint SLAB = 16;
+const uint DOWN = PATCH_ROWS / FRAGMENT_ROWS;
+const uint ACROSS = PATCH_COLUMNS / FRAGMENT_COLUMNS;
+const uint A_TURNS = TURNS(A_ROWS, A_COLUMNS);
+const uint B_TURNS = TURNS(B_ROWS, B_COLUMNS);
 
-#ifdef F16
-#define Quad uvec2
-Quad pack(vec4 value) {
-    value = overflowing(value);
-    return uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw));
+uint member;
+uvec2 corner;
+Run next_a[A_TURNS];
+Run next_b[B_TURNS];
+
+void fetch_slab(uint first) {
+    uvec2 a_size = TRANSPOSE_A ? uvec2(depth, rows) : uvec2(rows, depth);
+    uvec2 b_size = TRANSPOSE_B ? uvec2(columns_y(), depth) : uvec2(depth, columns_y());
+    uvec2 a_start = uvec2(member * a_size.x, 0);
+    uvec2 b_start = uvec2(member * b_size.x, 0);
+    uvec2 in_a = TRANSPOSE_A ? uvec2(first, corner.x) : uvec2(corner.x, first);
+    uvec2 in_b = TRANSPOSE_B ? uvec2(corner.y, first) : uvec2(first, corner.y);
+    FOR(turn, A_TURNS) next_a[turn] = fetch_a(SLAB_A, turn, a_start + in_a, a_start + a_size);
+    FOR(turn, B_TURNS) next_b[turn] = fetch_b(SLAB_B, turn, b_start + in_b, b_start + b_size);
 }
-vec4 unpack(Quad quad) { return vec4(unpackHalf2x16(quad.x), unpackHalf2x16(quad.y)); }
-#else
-#define Quad vec4
-#define pack(value) (value)
-#define unpack(quad) (quad)
-#endif
 
-// [depth][rows of a, or columns of b]. The spare quad spreads the staging writes over the banks.
-shared Quad slab_a[SLAB][TILE / 4 + 1];
-shared Quad slab_b[SLAB][TILE / 4 + 1];
-
-// Each thread stages one 4 x 4 block of a slab: (quad of the depth, quad of the tile). Neighbours follow memory.
-uvec2 staged_block(bool depth_is_contiguous) {
-    uint self = gl_LocalInvocationIndex;
-    return depth_is_contiguous ? uvec2(self % 4, self / 4) : uvec2(self / 16, self % 16);
+// The residuals come first, since a load that followed a store would have to wait for it.
+void finish(uint part, uvec2 fragment, Sums sums) {
+    Quads residuals;
+    FOR(i, OWN_QUADS) residuals[i] = load_residual(fragment + quad_place(i) + uvec2(member * rows, 0));
+    vec4 bias = load_bias(0, fragment.y + quad_place(0).y);
+    Quads quads = quads_of(sums);
+    FOR(i, OWN_QUADS) {
+        uvec2 at = fragment + quad_place(i);
+        at.x = none_unless(at.x < rows, (part * members + member) * rows + at.x);
+        vec4 value = scale * quads[i] + bias;
+        store_before_activation(at, value);
+        store_y(at, (GELU ? gelu(value) : value) + residuals[i]);
+    }
 }
 
 void main() {
-    uint rows = TRANSPOSE_A ? columns_a() : rows_a();
-    uint depth = TRANSPOSE_A ? rows_a() : columns_a();
-    uvec2 tiles = uvec2(divide_up(rows, TILE), divide_up(columns_y(), TILE));
-    uint part = group_index() / (tiles.x * tiles.y);
-    uvec2 corner = uvec2(group_index() / tiles.y % tiles.x, group_index() % tiles.y) * TILE;
+    // The shorter side runs fastest, so that the larger factor passes through the cache once.
+    uvec2 tiles = uvec2(divide_up(rows, TILE_ROWS), divide_up(columns_y(), TILE_COLUMNS));
+    uint tile = group_index() % (tiles.x * tiles.y);
+    corner = tiles.x < tiles.y ? uvec2(tile % tiles.x, tile / tiles.x) : uvec2(tile / tiles.y, tile % tiles.y);
+    corner *= uvec2(TILE_ROWS, TILE_COLUMNS);
+    member = group_index() / (tiles.x * tiles.y) % members;
+    uint part = group_index() / (tiles.x * tiles.y) / members;
     uint end = min(depth, (part + 1) * part_depth);
 
-    uvec2 of_a = staged_block(!TRANSPOSE_A);
-    uvec2 of_b = staged_block(TRANSPOSE_B);
-    uvec2 own = uvec2(gl_LocalInvocationIndex / 8, gl_LocalInvocationIndex % 8);
+    const uint PATCHES_ACROSS = TILE_COLUMNS / PATCH_COLUMNS;
+    uvec2 own = uvec2(crew_index() / PATCHES_ACROSS * PATCH_ROWS, crew_index() % PATCHES_ACROSS * PATCH_COLUMNS);
+    Sums sums[DOWN * ACROSS];
+    FOR(i, DOWN * ACROSS) sums[i] = Sums(0.0);
 
-    // Four blocks, half a tile apart, so that neighbouring threads read and write neighbouring quads.
-    mat4 sums[2][2] = {{mat4(0.0), mat4(0.0)}, {mat4(0.0), mat4(0.0)}};
-    for (uint first = part * part_depth; first < end; first += SLAB) {
-        uvec2 at_a = uvec2(first, corner.x) + 4 * of_a;
-        uvec2 at_b = uvec2(first, corner.y) + 4 * of_b;
-        mat4 from_a = TRANSPOSE_A ? block_a(at_a, uvec2(~0u)) : transpose(block_a(at_a.yx, uvec2(~0u)));
-        mat4 from_b = TRANSPOSE_B ? transpose(block_b(at_b.yx, uvec2(~0u))) : block_b(at_b, uvec2(~0u));
+    fetch_slab(part * part_depth);
+    [[dont_unroll]] for (uint first = part * part_depth; first < end; first += SLAB) {
         barrier();
-        [[unroll]] for (uint i = 0; i < 4; ++i) {
-            slab_a[4 * of_a.x + i][of_a.y] = pack(from_a[i]);
-            slab_b[4 * of_b.x + i][of_b.y] = pack(from_b[i]);
-        }
+        FOR(turn, A_TURNS) stage_run(SLAB_A, turn, next_a[turn], packed_a);
+        FOR(turn, B_TURNS) stage_run(SLAB_B, turn, next_b[turn], packed_b);
         barrier();
-        [[unroll]] for (uint d = 0; d < SLAB; ++d) {
-            vec4 left[2] = {unpack(slab_a[d][own.x]), unpack(slab_a[d][own.x + 8])};
-            vec4 right[2] = {unpack(slab_b[d][own.y]), unpack(slab_b[d][own.y + 8])};
-            [[unroll]] for (uint i = 0; i < 4; ++i) sums[i / 2][i % 2] += outerProduct(right[i % 2], left[i / 2]);
+        if (first + SLAB < end) fetch_slab(first + SLAB);
+        FOR_DEPTH(d, SLAB) {
+            Right rights[ACROSS];
+            FOR(j, ACROSS) rights[j] = load_right(SLAB_B, !TRANSPOSE_B, own.y + j * FRAGMENT_COLUMNS, d);
+            FOR(i, DOWN) {
+                Left left = load_left(SLAB_A, TRANSPOSE_A, own.x + i * FRAGMENT_ROWS, d);
+                FOR(j, ACROSS) sums[i * ACROSS + j] = multiply_add(left, rights[j], sums[i * ACROSS + j]);
+            }
         }
     }
 
-    [[unroll]] for (uint i = 0; i < 16; ++i) {
-        uvec2 half_tile = uvec2(i / 8, i / 4 % 2);
-        uvec2 at = corner + half_tile * (TILE / 2) + 4 * own + uvec2(i % 4, 0);
-        if (at.x >= rows) continue;
-        vec4 value = scale * sums[half_tile.x][half_tile.y][i % 4] + load_bias(0, at.y);
-        store_before_activation(at, value);
-        store_y(part * rows + at.x, at.y, (GELU ? gelu(value) : value) + load_residual(at));
+    FOR(i, DOWN * ACROSS) {
+        finish(part, corner + own + uvec2(i / ACROSS * FRAGMENT_ROWS, i % ACROSS * FRAGMENT_COLUMNS), sums[i]);
     }
 }

@@ -1,10 +1,11 @@
-// y = (x - mean) / deviation * weight + bias. One team for each stretch of a row as wide as `weight`.
+// y = (x - mean) / deviation * weight + bias. One team a row, which it reads once.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "tensors.glsl"
 #include "team.glsl"
 
-layout(constant_id = 4) const bool CENTRED = false;
+layout(constant_id = 6) const uint QUADS = 1;
+layout(constant_id = 7) const bool CENTRED = false;
 layout(push_constant) uniform Arguments { float epsilon; };
 
 INPUT(0, x)
@@ -14,28 +15,22 @@ OUTPUT(3, y)
 OUTPUT(4, statistics)
 
 void main() {
-    uint width = columns_weight();
-    uint groups = columns_x() / width;
-    uint row = team_index() / groups;
-    uint first = team_index() % groups * width;
-    uint end = first + width;
+    uint row = team_index();
+    vec4 x[QUADS];
+    vec4 sums = vec4(0.0);
+    FOR_QUADS(i) sums += x[i] = load_x(row, quad_column(i));
+    float mean = CENTRED ? team_sum(sum_of(sums)) / columns_x() : 0.0;
 
-    float mean = 0.0;
-    if (CENTRED) {
-        vec4 sums = vec4(0.0);
-        TEAM_COLUMNS(column, first, end) sums += load_x(row, column, end);
-        mean = team_sum(sums) / width;
-    }
     vec4 squares = vec4(0.0);
-    TEAM_COLUMNS(column, first, end) {
-        vec4 centred = mix(vec4(0.0), load_x(row, column, end) - mean, before(column, end));
-        squares += centred * centred;
+    FOR_QUADS(i) {
+        x[i] = mix(vec4(0.0), x[i] - mean, before(quad_column(i), columns_x()));
+        squares += x[i] * x[i];
     }
-    float inverse_deviation = inversesqrt(team_sum(squares) / width + epsilon);
+    float inverse_deviation = inversesqrt(team_sum(sum_of(squares)) / columns_x() + epsilon);
 
-    TEAM_COLUMNS(column, first, end) {
-        vec4 normal = (load_x(row, column, end) - mean) * inverse_deviation;
-        store_y(row, column, end, normal * load_weight(0, column - first) + load_bias(0, column - first));
+    FOR_QUADS(i) {
+        uint column = quad_column(i);
+        store_y(row, column, x[i] * inverse_deviation * load_weight(0, column) + load_bias(0, column));
     }
-    if (team_lane() == 0) store_statistics(team_index(), 0, vec4(mean, inverse_deviation, 0.0, 0.0));
+    if (team_lane() == 0) store_statistics(row, 0, vec4(mean, inverse_deviation, 0.0, 0.0));
 }

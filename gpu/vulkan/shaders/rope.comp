@@ -1,26 +1,19 @@
-// (low, high) = (low * cos - high * sin, high * cos + low * sin), for the two halves of each head.
-// Four pairs a thread.
+// With gains, each head is first divided by its root mean square and multiplied by its gain. Then, for its two halves,
+// (low, high) = (low * cos - high * sin, high * cos + low * sin). One team a head.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "tensors.glsl"
+#include "rope.glsl"
 
-layout(push_constant) uniform Arguments { float direction; };
-
-INPUT(0, x)
-INPUT(1, angles)
-OUTPUT(2, y)
+OUTPUT(4, y)
 
 void main() {
-    uint pairs = columns_angles() / 2;
-    uint heads = columns_x() / columns_angles();
-    uvec2 at = own_quad(pairs);
-    uint row = at.x / heads;
-    uint middle = (at.x % heads * 2 + 1) * pairs;
-
-    vec4 cosine = load_angles(row % rows_angles(), at.y);
-    vec4 sine = direction * load_angles(row % rows_angles(), pairs + at.y);
-    vec4 low = load_x(row, middle - pairs + at.y);
-    vec4 high = load_x(row, middle + at.y);
-    store_y(row, middle - pairs + at.y, middle, low * cosine - high * sine);
-    store_y(row, middle + at.y, middle + pairs, high * cosine + low * sine);
+    uint row = team_index() / heads();
+    uint head = team_index() % heads();
+    mat2x4 value = LOAD_PAIRS(source, row, head);
+    if (has_query_gain) {
+        value = matrixCompMult(value * inversesqrt(mean_product(value, value) + epsilon), gain_of(head));
+    }
+    value = turned(value, row, 1.0);
+    STORE_PAIRS(y, row, head, value)
 }

@@ -1,0 +1,109 @@
+#include "app/cli/reports.h"
+
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "app/wording.h"
+#include "engine/real.h"
+
+namespace parrotlet::cli {
+namespace {
+
+void print_trial(const Terminal& terminal, const gpu::vulkan::Trial& trial) {
+    const bool passed = trial.fault.empty();
+    Json fields{
+        {"variant", name_of(trial.variant)}, {"passed", passed}, {"checks", trial.checks}, {"tiles", Json::array()}};
+    std::string text = name_of(trial.variant);
+    if (trial.products.cooperative) {
+        fields["fragment"] = name_of(trial.products.fragment);
+        text += ", " + name_of(trial.products.fragment);
+    }
+    if (!passed) fields["fault"] = trial.fault;
+    text += passed ? fmt::format(": all {} checks against the CPU passed", trial.checks) : ": FAILED, " + trial.fault;
+    for (const gpu::vulkan::Tile& tile : trial.products.tiles) {
+        const std::string name =
+            fmt::format("{}×{} in {}×{}", tile.rows, tile.columns, tile.patch_rows, tile.patch_columns);
+        fields["tiles"].push_back({{"tile", name}, {"gflops_per_second", tile.flops_per_second / 1e9}});
+        text += fmt::format("\n  tile {:<18}{:>10.1f} GFLOP/s", name, tile.flops_per_second / 1e9);
+    }
+    terminal.print(fields, text);
+}
+
+std::string rate(double amount, double seconds, int width) {
+    return amount > 0 && seconds > 0 ? fmt::format("{:>{}.1f}", amount / seconds / 1e9, width)
+                                     : std::string(width, ' ');
+}
+
+}  // namespace
+
+void print_device(const Terminal& terminal, const event::DeviceChecked& checked) {
+    const gpu::vulkan::Offer& offer = checked.offer;
+    const gpu::DeviceInfo& info = offer.info;
+    Json fields{
+        {"version", PARROTLET_VERSION}, {"id", info.id},      {"name", info.name}, {"memory_bytes", info.memory_bytes},
+        {"features", info.features()},  {"notes", info.notes}};
+    std::string text = fmt::format("Parrotlet {} on {}: {}, {:.1f} GB", PARROTLET_VERSION, info.id, info.name,
+                                   real(info.memory_bytes) / 1e9);
+    if (info.kind == gpu::DeviceKind::cpu) {
+        text +=
+            fmt::format(", {} threads\nThe CPU is what GPUs are tested against, so it is only profiled.", info.threads);
+    } else {
+        const gpu::vulkan::Limits& limits = offer.limits;
+        fields["driver"] = offer.driver;
+        text +=
+            fmt::format("\n{}\nsubgroups of {}, groups of {}, {} KiB shared, bindings of {} MiB, copies at {:.0f} GB/s",
+                        offer.driver, offer.subgroup_size, limits.threads, limits.shared_bytes >> 10U,
+                        limits.binding_bytes >> 20U, checked.tuning.bytes_per_second / 1e9);
+    }
+    for (const std::string& note : info.notes) text += '\n' + note;
+    terminal.print(fields, text + '\n');
+    for (const gpu::vulkan::Trial& trial : checked.tuning.trials) print_trial(terminal, trial);
+    if (!terminal.json() && !checked.tuning.trials.empty()) std::cout << '\n';
+}
+
+void print_training_speed(const Terminal& terminal, const event::Timed& timed) {
+    std::multimap<double, std::string, std::greater<>> slowest_first;
+    gpu::KernelCost total;
+    for (const auto& [kernel, cost] : timed.profile) {
+        slowest_first.emplace(cost.seconds, kernel);
+        total.add(cost);
+    }
+    if (!terminal.json() && !timed.profile.empty())
+        std::cout << "kernel                     runs  ms a step   share   GFLOP/s     GB/s\n";
+    for (const auto& [seconds, kernel] : slowest_first) {
+        const gpu::KernelCost& cost = timed.profile.at(kernel);
+        const std::string line =
+            fmt::format("{:<25}{:>6.0f}{:>11.3f}{:>7.1f}%{}{}", kernel, cost.runs, seconds * 1e3,
+                        seconds / total.seconds * 100, rate(cost.flops, seconds, 10), rate(cost.bytes, seconds, 9));
+        terminal.print({{"op", kernel},
+                        {"seconds", seconds},
+                        {"gflops_per_second", cost.flops / seconds / 1e9},
+                        {"runs", std::lround(cost.runs)}},
+                       line.substr(0, line.find_last_not_of(' ') + 1));
+    }
+
+    const RunSettings& settings = timed.settings;
+    Json fields{{"tokens_per_second", timed.tokens_per_second},
+                {"device", timed.device_name},
+                {"kernels", settings.kernels},
+                {"micro_batch", settings.micro_batch},
+                {"recomputes", settings.recomputes},
+                {"memory_bytes", timed.memory_bytes}};
+    std::string text =
+        fmt::format("{} parameters, batch {} of {} tokens in micro-batches of {}{}, {}{}, {:.2f} GB\n",
+                    compact_number(real(settings.parameters)), settings.batch, settings.model.context,
+                    settings.micro_batch, settings.recomputes ? " with recomputation" : "", name_of(settings.precision),
+                    settings.kernels.size() > 1 ? " on cooperative matrices" : "", real(timed.memory_bytes) / 1e9);
+    if (total.bytes > 0) {
+        fields.update({{"dispatches", std::lround(total.runs)},
+                       {"barriers", std::lround(total.barriers)},
+                       {"bytes_moved", std::llround(total.bytes)}});
+        text += fmt::format("{:.0f} dispatches, {:.0f} barriers and {:.0f} MB moved a step\n", total.runs,
+                            total.barriers, total.bytes / 1e6);
+    }
+    terminal.print(fields,
+                   text + fmt::format("{:.0f} tokens a second on {}", timed.tokens_per_second, timed.device_name));
+}
+
+}  // namespace parrotlet::cli

@@ -1,0 +1,14 @@
+// What `check` and `bench train` print.
+#pragma once
+
+#include "app/cli/terminal.h"
+
+namespace parrotlet::cli {
+
+/// The device, its driver and limits, and how each variant of the kernels did.
+void print_device(const Terminal& terminal, const event::DeviceChecked& checked);
+
+/// Any profile, slowest kernel first, and then the speed.
+void print_training_speed(const Terminal& terminal, const event::Timed& timed);
+
+}  // namespace parrotlet::cli

@@ -1,0 +1,168 @@
+#include "gpu/vulkan/tuning.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "gpu/self_test.h"
+#include "gpu/timing.h"
+
+namespace parrotlet::gpu::vulkan {
+
+// NOLINTBEGIN(misc-use-internal-linkage, modernize-type-traits): the library finds these by their namespace
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fragment, crew, rows, columns, depth)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tile, rows, columns, patch_rows, patch_columns, flops_per_second)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Products, cooperative, fragment, tiles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, variant, products, checks, fault)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, trials, bytes_per_second)
+// NOLINTEND(misc-use-internal-linkage, modernize-type-traits)
+
+namespace {
+
+using Opener = std::function<std::unique_ptr<Device>(const Kernels&)>;
+
+/// Work per second, at the first of a doubling size that takes long enough to hide the cost of submitting it.
+/// `record(program, size)` returns its work.
+template <class Record>
+double speed_of(Device& device, DataType precision, size_t smallest, size_t largest, const Record& record) {
+    constexpr double long_enough = 2e-3;
+    for (size_t size = smallest;; size *= 2) {
+        Program program(precision);
+        const double work = record(program, size);
+        const auto executable = device.compile(std::move(program));
+        const bool is_last = size >= largest || fastest_run(device, *executable, 0) >= long_enough;
+        if (is_last) return work / fastest_run(device, *executable, 0.03);
+    }
+}
+
+double matmul_speed(Device& device, DataType type) {
+    return speed_of(device, type, 256, 4096, [&](Program& program, size_t side) {
+        const size_t depth = std::min<size_t>(side, 768);
+        const Tensor factor = device.allocate(side, depth, type);
+        // With a bias, the depth is not split, and the pipeline is the one that was just checked.
+        program.record(Matmul{.a = factor,
+                              .b = factor,
+                              .bias = device.allocate(1, side),
+                              .out = program.activation(side, side),
+                              .transpose_b = true});
+        return flops_of(program.ops().back());
+    });
+}
+
+double memory_speed(Device& device) {
+    return speed_of(device, DataType::f32, 1 << 8, 1 << 14, [&](Program& program, size_t rows) {
+        program.record(Copy{.x = device.allocate(rows, 1024), .out = program.activation(rows, 1024)});
+        return static_cast<double>(2 * rows * 1024 * sizeof(float));
+    });
+}
+
+/// `for_f32` is what has passed already, since an f16 program has f32 ops too.
+Trial try_variant(Variant variant, const Fragment& fragment, const Products& for_f32, const Offer& offer,
+                  const Opener& open) {
+    Trial trial{.variant = variant,
+                .products = {.cooperative = variant == Variant::cooperative_matrix, .fragment = fragment, .tiles = {}}};
+    const DataType type = variant == Variant::f32 ? DataType::f32 : DataType::f16;
+    const auto device_with = [&](std::vector<Tile> tiles) {
+        Products products = trial.products;
+        products.tiles = std::move(tiles);
+        return open(variant == Variant::f32 ? Kernels{.for_f32 = products}
+                                            : Kernels{.for_f32 = for_f32, .for_f16 = products});
+    };
+    const auto passes = [&](const SelfTest& test) {
+        trial.checks += test.checks;
+        trial.fault = test.fault;
+        return trial.fault.empty();
+    };
+    try {
+        for (Tile tile : trial.products.candidates(type, offer.limits)) {
+            // A software driver takes seconds to compile each, and gains nothing from the large ones.
+            if (offer.info.kind == DeviceKind::software_vulkan && tile.rows > 64) continue;
+            const auto device = device_with({tile});
+            if (!passes(test_matmul(*device, type))) return trial;
+            tile.flops_per_second = matmul_speed(*device, type);
+            trial.products.tiles.push_back(tile);
+        }
+        if (trial.products.tiles.empty()) throw UnsupportedKernel("no tile fits the device's limits");
+        passes(test_every_op(*device_with(trial.products.tiles), type));
+    } catch (const UnsupportedKernel& error) {
+        trial.fault = error.what();
+    }
+    return trial;
+}
+
+/// The fastest that passed, or failing that the first, or null if the variant is not on offer.
+const Trial* best_of(const std::vector<Trial>& trials, Variant variant) {
+    const auto merit = [](const Trial& trial) { return trial.fault.empty() ? trial.products.flops_per_second() : 0; };
+    const Trial* best = nullptr;
+    for (const Trial& trial : trials) {
+        if (trial.variant == variant && (best == nullptr || merit(trial) > merit(*best))) best = &trial;
+    }
+    return best;
+}
+
+bool works(const Trial* trial) {
+    return trial != nullptr && trial->fault.empty();
+}
+
+}  // namespace
+
+Tuning tune(const Offer& offer, const Opener& open) {
+    Tuning tuning{.trials = {try_variant(Variant::f32, {}, {}, offer, open)}};
+    if (!tuning.trials.front().fault.empty()) return tuning;
+    const Products for_f32 = tuning.trials.front().products;
+    tuning.bytes_per_second = memory_speed(*open({.for_f32 = for_f32}));
+    if (offer.info.f16) tuning.trials.push_back(try_variant(Variant::f16, {}, for_f32, offer, open));
+    for (const Fragment& fragment : offer.fragments)
+        tuning.trials.push_back(try_variant(Variant::cooperative_matrix, fragment, for_f32, offer, open));
+    return tuning;
+}
+
+Kernels Tuning::kernels_for(const std::string& device, std::optional<Variant> wanted) const {
+    const auto products_of = [&](Variant variant) {
+        const Trial* trial = best_of(trials, variant);
+        if (trial == nullptr)
+            throw std::runtime_error(fmt::format("there are no {} kernels for {}", name_of(variant), device));
+        if (!works(trial)) {
+            throw std::runtime_error(
+                fmt::format("the {} kernels fail their test on {} ({}); update its driver, or choose another device",
+                            name_of(variant), device, trial->fault));
+        }
+        return trial->products;
+    };
+    Kernels kernels{.for_f32 = products_of(Variant::f32), .bytes_per_second = bytes_per_second};
+    if (wanted) {
+        if (wanted != Variant::f32) kernels.for_f16 = products_of(*wanted);
+        return kernels;
+    }
+    for (const Variant variant : {Variant::f16, Variant::cooperative_matrix}) {
+        const Trial* trial = best_of(trials, variant);
+        if (works(trial) &&
+            (!kernels.for_f16 || trial->products.flops_per_second() > kernels.for_f16->flops_per_second()))
+            kernels.for_f16 = trial->products;
+    }
+    return kernels;
+}
+
+void Tuning::drop_faulty(DeviceInfo& info) const {
+    info.cooperative_matrix = works(best_of(trials, Variant::cooperative_matrix));
+    info.f16 = info.cooperative_matrix || works(best_of(trials, Variant::f16));
+    for (const Variant variant : {Variant::f32, Variant::f16, Variant::cooperative_matrix}) {
+        if (const Trial* trial = best_of(trials, variant); trial != nullptr && !works(trial))
+            info.notes.push_back(fmt::format("the {} kernels are dropped: {}", name_of(variant), trial->fault));
+    }
+}
+
+std::string Tuning::as_text() const {
+    return nlohmann::json(*this).dump(1);
+}
+
+std::optional<Tuning> Tuning::from_text(const std::string& text) {
+    try {
+        return nlohmann::json::parse(text).get<Tuning>();
+    } catch (const nlohmann::json::exception&) {
+        return std::nullopt;
+    }
+}
+
+}  // namespace parrotlet::gpu::vulkan

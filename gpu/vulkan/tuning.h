@@ -1,0 +1,50 @@
+// Finds out, on the device itself, which variants of the kernels compute rightly and which tiles are fast.
+#pragma once
+
+#include <functional>
+
+#include "gpu/device.h"
+#include "gpu/vulkan/kernels.h"
+
+namespace parrotlet::gpu::vulkan {
+
+/// What a driver says of a device.
+struct Offer {
+    DeviceInfo info;
+    std::string driver;
+    Limits limits;
+    size_t subgroup_size = 0;
+    std::vector<Fragment> fragments;  ///< For cooperative matrices.
+    std::string file_stem;            ///< Names its files in the cache.
+    std::string fingerprint;          ///< Changes with the driver and with our shaders.
+
+    [[nodiscard]] Variant best_variant() const {
+        return !fragments.empty() ? Variant::cooperative_matrix : info.f16 ? Variant::f16 : Variant::f32;
+    }
+};
+
+/// How one variant did, with one shape of fragment.
+struct Trial {
+    Variant variant = Variant::f32;
+    Products products;  ///< With the tiles that passed, and their speeds.
+    size_t checks = 0;  ///< Comparisons with the CPU device.
+    std::string fault;  ///< The first that failed. Such a variant is never used.
+};
+
+struct Tuning {
+    std::vector<Trial> trials;
+    double bytes_per_second = 0;
+
+    /// The variant that is wanted, or else the fastest. Throws, naming the device, if it is missing or faulty.
+    [[nodiscard]] Kernels kernels_for(const std::string& device, std::optional<Variant> wanted = {}) const;
+    /// Takes the features that failed out of `info`, and notes why.
+    void drop_faulty(DeviceInfo& info) const;
+
+    [[nodiscard]] std::string as_text() const;
+    static std::optional<Tuning> from_text(const std::string& text);
+};
+
+/// `open` gives the device with the kernels to try.
+Tuning tune(const Offer& offer, const std::function<std::unique_ptr<Device>(const Kernels&)>& open);
+
+}  // namespace parrotlet::gpu::vulkan
