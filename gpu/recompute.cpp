@@ -15,7 +15,7 @@ struct Use {
 
 template <class Visit>
 void for_temporaries(Op& op, const Visit& visit) {
-    for (Tensor* operand : operands_of(op)) {
+    for (Tensor* operand : operands_of(op)) {  // NOLINT(misc-const-correctness): some visitors change it
         if (operand->temporary != 0) visit(operand->temporary);
     }
 }

@@ -71,7 +71,7 @@ Dispatch with_strips(Dispatch dispatch, const AttentionOp& op, const Tensor& own
     };
 
     // A wider chunk would hold more sums than there are registers, and each further chunk repeats the scores.
-    const size_t unit = std::max<size_t>({fragment.columns, fragment.depth, 8});
+    const auto unit = std::max<size_t>({fragment.columns, fragment.depth, 8});
     size_t chunks = divide_up(op.head_size, std::max(64 * fragment.crew / fragment.rows, unit));
     const auto chunk = [&] { return round_up(divide_up(op.head_size, chunks), unit); };
     while (chunk() > unit && !fits(32, chunk())) ++chunks;
