@@ -60,16 +60,19 @@ private:
 constexpr size_t rows = 200;
 constexpr size_t width = 136;
 
-void add_matmul(Exam& e) {
-    e.add(Matmul{.a = e.activations(rows, 72),
-                 .b = e.activations(width, 72),
-                 .bias = e.floats(1, width),
-                 .out = e.activations(rows, width),
-                 .transpose_b = true});
+/// A layer's output and its two gradients, each of which loads its factors in another way.
+void add_matmuls(Exam& e) {
+    const Tensor x = e.activations(rows, 72);
+    const Tensor weight = e.activations(width, 72);
+    const Tensor d_out = e.activations(rows, width);
+    const Tensor d_weight = e.floats(width, 72);
+    e.add(Matmul{.a = x, .b = weight, .bias = e.floats(1, width), .out = e.like(d_out), .transpose_b = true});
+    e.add(Matmul{.a = d_out, .b = weight, .out = e.like(x)});
+    e.add(Matmul{.a = d_out, .b = x, .residual = d_weight, .out = d_weight, .transpose_a = true});
 }
 
 void add_products(Exam& e) {
-    add_matmul(e);
+    add_matmuls(e);
     e.add(Matmul{.a = e.activations(80, 40),
                  .b = e.activations(80, 56),
                  .residual = e.floats(80, 56),
@@ -236,7 +239,7 @@ SelfTest test_every_op(Device& device, DataType precision) {
 }
 
 SelfTest test_matmul(Device& device, DataType precision) {
-    return compare(device, precision, add_matmul);
+    return compare(device, precision, add_matmuls);
 }
 
 }  // namespace parrotlet::gpu

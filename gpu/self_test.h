@@ -13,7 +13,7 @@ struct SelfTest {
 
 SelfTest test_every_op(Device& device, DataType precision);
 
-/// One matmul, with ragged edges for any tile.
+/// A matmul in each of the forms that training uses, with ragged edges for any tile.
 SelfTest test_matmul(Device& device, DataType precision);
 
 }  // namespace parrotlet::gpu

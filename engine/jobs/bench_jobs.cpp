@@ -128,7 +128,7 @@ Job perform(JobContext& job, const request::Check& request) {
     if (choice.id == "cpu") {
         checked.offer.info = devices.choose(choice).info();
     } else {
-        checked.tuning = devices.tune(choice.id);
+        checked.tuning = devices.tune(choice);
         checked.offer = devices.offer_for(choice.id);
     }
     job.emit(checked);

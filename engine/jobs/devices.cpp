@@ -64,7 +64,7 @@ gpu::Device& Devices::choose(const DeviceChoice& choice, const Workload& workloa
         gpu::Device& graphics = open(choice, "vulkan");
         return flops_per_second(graphics, workload) > flops_per_second(cpu, workload) ? graphics : cpu;
     } catch (const std::runtime_error&) {
-        if (choice.kernels) throw;
+        if (choice.kernels || stop.stop_requested()) throw;
         return cpu;  // Choosing the GPU by name gives the reason.
     }
 }
@@ -80,9 +80,8 @@ const Offer& Devices::offer_for(const std::string& id) {
     return offers()[index_of(id)];
 }
 
-gpu::vulkan::Tuning Devices::tune(const std::string& id) {
-    gpu::vulkan::Tuning tuning =
-        gpu::tune_vulkan(index_of(id), {.cache_folder = kernel_cache(), .on_tuning = on_tuning});
+gpu::vulkan::Tuning Devices::tune(const DeviceChoice& choice) {
+    gpu::vulkan::Tuning tuning = gpu::tune_vulkan(index_of(choice.id), options_for(choice));
     offers_.reset();
     return tuning;
 }
@@ -90,6 +89,18 @@ gpu::vulkan::Tuning Devices::tune(const std::string& id) {
 const std::vector<Offer>& Devices::offers() {
     if (!offers_) offers_ = gpu::list_vulkan_devices(kernel_cache());
     return *offers_;
+}
+
+gpu::VulkanOptions Devices::options_for(const DeviceChoice& choice) {
+    tuning_since_.reset();
+    const auto announce = [this](const gpu::DeviceInfo& info) {
+        tuning_since_ = gpu::Clock::now();
+        if (on_tuning) on_tuning(info);
+    };
+    gpu::VulkanOptions options{
+        .cache_folder = kernel_cache(), .on_tuning = announce, .between_tests = [this] { throw_if_cancelled(stop); }};
+    if (choice.kernels) options.variant = variant_for(*choice.kernels, offer_for(choice.id).info.name);
+    return options;
 }
 
 size_t Devices::index_of(const std::string& id) {
@@ -110,15 +121,9 @@ gpu::Device& Devices::open(DeviceChoice choice, const std::string& id) {
     if (device) return *device;
     if (id == "cpu") return *(device = gpu::open_cpu(choice.threads));
 
-    std::optional<gpu::Clock::time_point> tuned_since;
-    gpu::VulkanOptions options{.cache_folder = kernel_cache(), .on_tuning = [&](const gpu::DeviceInfo& info) {
-                                   tuned_since = gpu::Clock::now();
-                                   if (on_tuning) on_tuning(info);
-                               }};
-    if (choice.kernels) options.variant = variant_for(*choice.kernels, offer_for(id).info.name);
-    device = gpu::open_vulkan(index_of(id), options);
-    if (tuned_since) {
-        tuning_seconds_ += gpu::seconds_since(*tuned_since);
+    device = gpu::open_vulkan(index_of(id), options_for(choice));
+    if (tuning_since_) {
+        tuning_seconds_ += gpu::seconds_since(*tuning_since_);
         offers_.reset();  // Some of their features may have failed.
     }
     return *device;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <stop_token>
 
 #include "engine/jobs/requests.h"
 #include "gpu/vulkan/vulkan_device.h"
@@ -30,21 +31,24 @@ public:
     /// The Vulkan device that `id` names, where `auto` and `vulkan` are the best. Throws if there is none.
     const gpu::vulkan::Offer& offer_for(const std::string& id);
     /// Tests and tunes that device afresh.
-    gpu::vulkan::Tuning tune(const std::string& id);
+    gpu::vulkan::Tuning tune(const DeviceChoice& choice);
 
     /// Called before a GPU is tuned, which takes some seconds.
     std::function<void(const gpu::DeviceInfo&)> on_tuning;
+    std::stop_token stop;  ///< Cancels that.
     /// Spent on that since the last call.
     double take_tuning_seconds() { return std::exchange(tuning_seconds_, 0); }
 
 private:
     const std::vector<gpu::vulkan::Offer>& offers();
+    gpu::VulkanOptions options_for(const DeviceChoice& choice);
     size_t index_of(const std::string& id);
     gpu::Device& open(DeviceChoice choice, const std::string& id);
 
     std::optional<std::vector<gpu::vulkan::Offer>> offers_;
     std::map<DeviceChoice, std::unique_ptr<gpu::Device>> open_;
     std::map<std::pair<const gpu::Device*, Workload>, double> speeds_;
+    std::optional<gpu::Clock::time_point> tuning_since_;
     double tuning_seconds_ = 0;
 };
 

@@ -38,6 +38,7 @@ struct Engine::Entry {
             workspace.devices().on_tuning = [this](const gpu::DeviceInfo& device) {
                 context->emit(event::TuningBegan{device.name});
             };
+            workspace.devices().stop = context->stop;
             const bool has_ended = job->advance();
             context->seconds_lost += workspace.devices().take_tuning_seconds();
             return has_ended ? std::optional(event::Ended{}) : std::nullopt;

@@ -54,6 +54,11 @@ void check_range(std::string_view name, std::optional<double> value, double leas
         fail("the {} must be from {} to {}, not {}", name, least, most, *value);
 }
 
+std::string amount(size_t bytes) {
+    return bytes < 1'000'000'000 ? fmt::format("{:.1f} MB", real(bytes) / 1e6)
+                                 : fmt::format("{:.2f} GB", real(bytes) / 1e9);
+}
+
 /// With what validation and the samples take.
 size_t training_bytes(const RunSettings& settings, const gpu::DeviceInfo& device) {
     gpu::MemoryMeter meter(device);
@@ -64,9 +69,9 @@ size_t training_bytes(const RunSettings& settings, const gpu::DeviceInfo& device
     const Decoder decoder(model);
     if (meter.largest_buffer() > device.largest_buffer) {
         fail(
-            "this model is too large for {}: it needs {:.1f} GB in one piece, and the driver allows {:.1f} GB. Choose "
+            "this model is too large for {}: it needs {} in one piece, and the driver allows {}. Choose "
             "fewer layers or a smaller width",
-            device.name, real(meter.largest_buffer()) / 1e9, real(device.largest_buffer) / 1e9);
+            device.name, amount(meter.largest_buffer()), amount(device.largest_buffer));
     }
     return meter.bytes();
 }
@@ -122,8 +127,8 @@ size_t fit_to_device(RunSettings& settings, const gpu::DeviceInfo& device) {
             if (given != 0 || settings.micro_batch == 1) break;
         }
     }
-    fail("this model is too large for {}: training it takes {:.1f} GB of memory, and {:.1f} GB can be used. Choose {}",
-         device.name, real(bytes) / 1e9, real(available) / 1e9,
+    fail("this model is too large for {}: training it takes {} of memory, and {} can be used. Choose {}", device.name,
+         amount(bytes), amount(available),
          settings.micro_batch > 1 ? "a smaller micro-batch" : "fewer layers, a smaller width or a shorter context");
 }
 

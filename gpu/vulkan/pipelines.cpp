@@ -114,9 +114,10 @@ vk::raii::Pipeline Pipelines::compile(const Key& key) const {
     }
     try {
         return device_.createComputePipeline(cache_, {.stage = stage, .layout = *layout_});
-    } catch (const vk::OutOfHostMemoryError&) {
-        throw std::bad_alloc();
     } catch (const vk::SystemError& error) {
+        using enum vk::Result;
+        const auto result = static_cast<vk::Result>(error.code().value());
+        if (result == eErrorOutOfHostMemory || result == eErrorOutOfDeviceMemory || result == eErrorDeviceLost) throw;
         throw UnsupportedKernel(
             fmt::format("the driver cannot compile the {} shader ({})", key.shader, error.code().message()));
     }

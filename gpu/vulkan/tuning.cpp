@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "gpu/self_test.h"
@@ -57,6 +58,15 @@ double memory_speed(Device& device) {
     });
 }
 
+/// With speeds at which no dispatch is cut or waited for, since that would be timed too.
+Kernels unhurried(Kernels kernels) {
+    kernels.bytes_per_second = INFINITY;
+    for (Products* products : {&kernels.for_f32, kernels.for_f16 ? &*kernels.for_f16 : &kernels.for_f32}) {
+        for (Tile& tile : products->tiles) tile.flops_per_second = 1e18;
+    }
+    return kernels;
+}
+
 /// `for_f32` is what has passed already, since an f16 program has f32 ops too.
 Trial try_variant(Variant variant, const Fragment& fragment, const Products& for_f32, const Offer& offer,
                   const Opener& open) {
@@ -66,29 +76,56 @@ Trial try_variant(Variant variant, const Fragment& fragment, const Products& for
     const auto device_with = [&](std::vector<Tile> tiles) {
         Products products = trial.products;
         products.tiles = std::move(tiles);
-        return open(variant == Variant::f32 ? Kernels{.for_f32 = products}
-                                            : Kernels{.for_f32 = for_f32, .for_f16 = products});
+        return open(unhurried(variant == Variant::f32 ? Kernels{.for_f32 = products}
+                                                      : Kernels{.for_f32 = for_f32, .for_f16 = products}));
     };
     const auto passes = [&](const SelfTest& test) {
         trial.checks += test.checks;
         trial.fault = test.fault;
         return trial.fault.empty();
     };
-    try {
-        for (Tile tile : trial.products.candidates(type, offer.limits)) {
-            // A software driver takes seconds to compile each, and gains nothing from the large ones.
-            if (offer.info.kind == DeviceKind::software_vulkan && tile.rows > 64) continue;
+    // A tile that the driver will not compile is left out. One that computes wrongly casts doubt on all of them.
+    std::string refusal = "no tile fits the device's limits";
+    for (Tile tile : trial.products.candidates(type, offer.limits)) {
+        // A software driver takes seconds to compile each, and gains nothing from the large ones.
+        if (offer.info.kind == DeviceKind::software_vulkan && tile.rows > 64) continue;
+        try {
             const auto device = device_with({tile});
             if (!passes(test_matmul(*device, type))) return trial;
             tile.flops_per_second = matmul_speed(*device, type);
             trial.products.tiles.push_back(tile);
+        } catch (const UnsupportedKernel& error) {
+            refusal = error.what();
         }
-        if (trial.products.tiles.empty()) throw UnsupportedKernel("no tile fits the device's limits");
-        passes(test_every_op(*device_with(trial.products.tiles), type));
+    }
+    try {
+        passes(trial.products.tiles.empty() ? SelfTest{.fault = refusal}
+                                            : test_every_op(*device_with(trial.products.tiles), type));
     } catch (const UnsupportedKernel& error) {
         trial.fault = error.what();
     }
     return trial;
+}
+
+/// Tensor cores are where drivers fail worst. A fault is kept while they are tried, so a crash happens only once.
+void try_cooperative(Tuning& tuning, const Offer& offer, const TuningHooks& hooks) {
+    const Tuning before = tuning;
+    for (const Fragment& fragment : offer.fragments) {
+        Trial& trial =
+            tuning.trials.emplace_back(Trial{.variant = Variant::cooperative_matrix,
+                                             .products = {.cooperative = true, .fragment = fragment, .tiles = {}},
+                                             .fault = "their test never finished; the check command tries again"});
+        hooks.keep(tuning);
+        try {
+            trial =
+                try_variant(Variant::cooperative_matrix, fragment, tuning.trials.front().products, offer, hooks.open);
+        } catch (const std::system_error&) {
+            throw;  // The driver has failed.
+        } catch (const std::exception&) {
+            hooks.keep(before);  // It was cancelled, or memory was short.
+            throw;
+        }
+    }
 }
 
 /// The fastest that passed, or failing that the first, or null if the variant is not on offer.
@@ -107,15 +144,22 @@ bool works(const Trial* trial) {
 
 }  // namespace
 
-Tuning tune(const Offer& offer, const Opener& open) {
-    Tuning tuning{.trials = {try_variant(Variant::f32, {}, {}, offer, open)}};
-    if (!tuning.trials.front().fault.empty()) return tuning;
-    const Products for_f32 = tuning.trials.front().products;
-    tuning.bytes_per_second = memory_speed(*open({.for_f32 = for_f32}));
-    if (offer.info.f16) tuning.trials.push_back(try_variant(Variant::f16, {}, for_f32, offer, open));
-    for (const Fragment& fragment : offer.fragments)
-        tuning.trials.push_back(try_variant(Variant::cooperative_matrix, fragment, for_f32, offer, open));
+Tuning tune(Tuning tuning, Variant up_to, const Offer& offer, const TuningHooks& hooks) {
+    if (!tuning.covers(Variant::f32, offer)) {
+        const Trial& trial = tuning.trials.emplace_back(try_variant(Variant::f32, {}, {}, offer, hooks.open));
+        if (works(&trial)) tuning.bytes_per_second = memory_speed(*hooks.open(unhurried({.for_f32 = trial.products})));
+    }
+    if (!tuning.covers(std::min(up_to, Variant::f16), offer))
+        tuning.trials.push_back(try_variant(Variant::f16, {}, tuning.trials.front().products, offer, hooks.open));
+    if (!tuning.covers(up_to, offer)) try_cooperative(tuning, offer, hooks);
+    hooks.keep(tuning);
     return tuning;
+}
+
+bool Tuning::covers(Variant variant, const Offer& offer) const {
+    // Every variant has f32 ops, so if those fail there is no more to try.
+    return !trials.empty() &&
+           (!works(&trials.front()) || trials.back().variant >= std::min(variant, offer.best_variant()));
 }
 
 Kernels Tuning::kernels_for(const std::string& device, std::optional<Variant> wanted) const {
@@ -145,11 +189,15 @@ Kernels Tuning::kernels_for(const std::string& device, std::optional<Variant> wa
 }
 
 void Tuning::drop_faulty(DeviceInfo& info) const {
-    info.cooperative_matrix = works(best_of(trials, Variant::cooperative_matrix));
-    info.f16 = info.cooperative_matrix || works(best_of(trials, Variant::f16));
+    const auto is_faulty = [this](Variant variant) {
+        return best_of(trials, variant) != nullptr && !works(best_of(trials, variant));
+    };
+    if (is_faulty(Variant::f32) || is_faulty(Variant::cooperative_matrix)) info.cooperative_matrix = false;
+    if (is_faulty(Variant::f32) || is_faulty(Variant::f16)) info.f16 = info.cooperative_matrix;
     for (const Variant variant : {Variant::f32, Variant::f16, Variant::cooperative_matrix}) {
-        if (const Trial* trial = best_of(trials, variant); trial != nullptr && !works(trial))
-            info.notes.push_back(fmt::format("the {} kernels are dropped: {}", name_of(variant), trial->fault));
+        if (is_faulty(variant))
+            info.notes.push_back(
+                fmt::format("the {} kernels are dropped: {}", name_of(variant), best_of(trials, variant)->fault));
     }
 }
 
@@ -157,11 +205,11 @@ std::string Tuning::as_text() const {
     return nlohmann::json(*this).dump(1);
 }
 
-std::optional<Tuning> Tuning::from_text(const std::string& text) {
+Tuning Tuning::from_text(const std::string& text) {
     try {
         return nlohmann::json::parse(text).get<Tuning>();
     } catch (const nlohmann::json::exception&) {
-        return std::nullopt;
+        return {};
     }
 }
 

@@ -35,16 +35,24 @@ struct Tuning {
     std::vector<Trial> trials;
     double bytes_per_second = 0;
 
+    /// Whether `tune` would have nothing to add.
+    [[nodiscard]] bool covers(Variant variant, const Offer& offer) const;
     /// The variant that is wanted, or else the fastest. Throws, naming the device, if it is missing or faulty.
     [[nodiscard]] Kernels kernels_for(const std::string& device, std::optional<Variant> wanted = {}) const;
     /// Takes the features that failed out of `info`, and notes why.
     void drop_faulty(DeviceInfo& info) const;
 
     [[nodiscard]] std::string as_text() const;
-    static std::optional<Tuning> from_text(const std::string& text);
+    /// Without any trials, if the text is not that of a tuning.
+    static Tuning from_text(const std::string& text);
 };
 
-/// `open` gives the device with the kernels to try.
-Tuning tune(const Offer& offer, const std::function<std::unique_ptr<Device>(const Kernels&)>& open);
+struct TuningHooks {
+    std::function<std::unique_ptr<Device>(const Kernels&)> open;  ///< Gives the device with the kernels to try.
+    std::function<void(const Tuning&)> keep = [](const Tuning& /*so_far*/) {};
+};
+
+/// Adds to `tuning` the trials that it lacks, up to that variant. Either hook may throw to end it early.
+Tuning tune(Tuning tuning, Variant up_to, const Offer& offer, const TuningHooks& hooks);
 
 }  // namespace parrotlet::gpu::vulkan

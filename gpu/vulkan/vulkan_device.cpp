@@ -56,15 +56,21 @@ private:
     Target target_;
 };
 
-Tuning tune_and_keep(const std::shared_ptr<Context>& context, const VulkanOptions& options) {
+Tuning tune_and_keep(const std::shared_ptr<Context>& context, Tuning so_far, Variant up_to,
+                     const VulkanOptions& options) {
+    if (so_far.covers(up_to, context->offer())) return so_far;
     if (options.on_tuning) options.on_tuning(context->offer().info);
-    const Tuning tuning = tune(
-        context->offer(), [&](const Kernels& kernels) { return std::make_unique<VulkanDevice>(context, kernels); });
-    CacheFile(options.cache_folder, context->offer(), "tuning").write(tuning.as_text());
-    return tuning;
+    const auto open = [&](const Kernels& kernels) {
+        if (options.between_tests) options.between_tests();
+        return std::make_unique<VulkanDevice>(context, kernels);
+    };
+    const auto keep = [&](const Tuning& tuning) {
+        CacheFile(options.cache_folder, context->offer(), "tuning").write(tuning.as_text());
+    };
+    return tune(std::move(so_far), up_to, context->offer(), {.open = open, .keep = keep});
 }
 
-std::optional<Tuning> cached_tuning(const std::filesystem::path& folder, const Offer& offer) {
+Tuning cached_tuning(const std::filesystem::path& folder, const Offer& offer) {
     return Tuning::from_text(CacheFile(folder, offer, "tuning").read());
 }
 
@@ -78,22 +84,21 @@ std::vector<Offer> list_vulkan_devices(const std::filesystem::path& cache_folder
     } catch (const std::runtime_error&) {
         return {};  // No loader, or no driver.
     }
-    for (Offer& offer : offers) {
-        if (const auto tuning = cached_tuning(cache_folder, offer)) tuning->drop_faulty(offer.info);
-    }
+    for (Offer& offer : offers) cached_tuning(cache_folder, offer).drop_faulty(offer.info);
     return offers;
 }
 
 std::unique_ptr<Device> open_vulkan(size_t index, const VulkanOptions& options) {
     const auto context = std::make_shared<Context>(index, options);
     if (options.kernels) return std::make_unique<VulkanDevice>(context, *options.kernels);
-    std::optional<Tuning> tuning = cached_tuning(options.cache_folder, context->offer());
-    if (!tuning) tuning = tune_and_keep(context, options);
-    return std::make_unique<VulkanDevice>(context, tuning->kernels_for(context->offer().info.name, options.variant));
+    const Tuning tuning = tune_and_keep(context, cached_tuning(options.cache_folder, context->offer()),
+                                        options.variant.value_or(Variant::cooperative_matrix), options);
+    return std::make_unique<VulkanDevice>(context, tuning.kernels_for(context->offer().info.name, options.variant));
 }
 
 Tuning tune_vulkan(size_t index, const VulkanOptions& options) {
-    return tune_and_keep(std::make_shared<Context>(index, options), options);
+    return tune_and_keep(std::make_shared<Context>(index, options), {},
+                         options.variant.value_or(Variant::cooperative_matrix), options);
 }
 
 }  // namespace parrotlet::gpu

@@ -14,10 +14,12 @@ namespace parrotlet::gpu {
 struct VulkanOptions {
     /// Where each driver's tuning and pipelines are kept. Without it, nothing is.
     std::filesystem::path cache_folder;
-    /// In place of the fastest that computes rightly.
+    /// In place of the fastest that computes rightly. No variant beyond it is tried.
     std::optional<vulkan::Variant> variant;
     /// Called before a device is tuned, which takes some seconds.
     std::function<void(const DeviceInfo&)> on_tuning;
+    /// Called often while it is. It may throw to cancel that.
+    std::function<void()> between_tests;
 
     // The rest is for tests.
     std::optional<vulkan::Kernels> kernels;  ///< These, unchecked, in place of any tuning.

@@ -33,20 +33,34 @@ private:
 };
 
 /// Tunes a made-up GPU whose cooperative matrices have a fault. One real device stands in for all its variants.
-Tuning tune_with(const std::function<void(Op&)>& spoil) {
+Tuning tune_with(const std::function<void(Op&)>& spoil, Tuning* kept = nullptr,
+                 Variant up_to = Variant::cooperative_matrix) {
     const Offer offer{.info = {.f16 = true}, .fragments = {{32, 16, 16, 16}}};
-    return tune(offer, [&](const Kernels& kernels) {
+    const auto open = [&](const Kernels& kernels) {
         return std::make_unique<Faulty>(device_for(Target::vulkan_f16), [&spoil, variant = kernels.variant()](Op& op) {
             if (variant == Variant::cooperative_matrix) spoil(op);
         });
-    });
+    };
+    Tuning unkept;
+    Tuning& cache = kept != nullptr ? *kept : unkept;
+    return tune(cache, up_to, offer, {.open = open, .keep = [&](const Tuning& tuning) { cache = tuning; }});
+}
+
+TEST(Tuning, ADriverThatFailsOutrightDoesSoOnce) {
+    const auto lose_the_device = [](Op& /*op*/) { throw std::system_error(std::make_error_code(std::errc::io_error)); };
+    Tuning kept;
+    EXPECT_EQ(tune_with(lose_the_device, &kept, Variant::f16).trials.size(), 2);
+    EXPECT_THROW(tune_with([](Op& /*op*/) { throw std::runtime_error("cancelled"); }, &kept), std::runtime_error);
+    EXPECT_EQ(kept.trials.size(), 2) << "cancelling is no fault";
+    EXPECT_THROW(tune_with(lose_the_device, &kept), std::system_error);
+    EXPECT_EQ(tune_with(lose_the_device, &kept).kernels_for("").variant(), Variant::f16);
 }
 
 TEST(Tuning, DropsAVariantThatComputesWronglyAndSaysSo) {
-    const Tuning tuning = *Tuning::from_text(tune_with([](Op& op) {
-                                                 if (auto* gradient = std::get_if<AttentionGradient>(&op))
-                                                     gradient->window = 0;
-                                             }).as_text());
+    const Tuning tuning = Tuning::from_text(tune_with([](Op& op) {
+                                                if (auto* gradient = std::get_if<AttentionGradient>(&op))
+                                                    gradient->window = 0;
+                                            }).as_text());
     EXPECT_EQ(tuning.kernels_for("the GPU").variant(), Variant::f16);
     EXPECT_THAT([&] { return tuning.kernels_for("the GPU", Variant::cooperative_matrix); },
                 fails_with("the GPU", "attention gradient"));

@@ -22,12 +22,15 @@ vec4 logits_at(uint row, uint column) {
 void main() {
     uint row = team_index();
     int target = targets(row);
-    float wanted = element_logits(row, target);
+    // Each logit is read only by the thread that may replace it, so the target's thread writes the loss.
+    uint target_quad = uint(max(target, 0)) / 4;
+    float wanted = 0.0;
 
     float own_largest = LOWEST;
     float own_sum = 0.0;
     TEAM_COLUMNS(column, 0, columns_logits()) {
         vec4 values = logits_at(row, column);
+        if (column / 4 == target_quad) wanted = values[target & 3];
         float largest = max(own_largest, max_of(values));
         own_sum = own_sum * exp(own_largest - largest) + sum_of(exp(values - largest));
         own_largest = largest;
@@ -35,7 +38,7 @@ void main() {
     float largest = team_max(own_largest);
     float log_sum = largest + log(team_sum(own_sum * exp(own_largest - largest)));
 
-    if (team_lane() == 0) store_element_losses(row, 0, target < 0 ? 0.0 : log_sum - wanted);
+    if (team_lane() == target_quad % TEAM) store_element_losses(row, 0, target < 0 ? 0.0 : log_sum - wanted);
     if (!has_weight) return;
     float weight = element_weight(0, 0) * element_state(0, LOSS_SCALE);
     TEAM_COLUMNS(column, 0, columns_logits()) {
