@@ -2,7 +2,7 @@ find_package(ICU REQUIRED COMPONENTS uc)
 find_package(nlohmann_json REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(SQLiteCpp REQUIRED)
-pkg_check_modules(ENGINE_LIBRARIES REQUIRED IMPORTED_TARGET libpcre2-8>=10.40 libxxhash)
+pkg_check_modules(ENGINE_LIBRARIES REQUIRED IMPORTED_TARGET libpcre2-8>=10.40 libxxhash libcurl>=7.85 libcrypto libzip)
 find_path(RANDOM123_HEADERS Random123/philox.h REQUIRED)
 
 # The story grammar becomes a string literal.

@@ -38,6 +38,7 @@ void Gradients::apply_rule(const Embed& op) {
 void Gradients::apply_rule(Matmul& op) {
     Tensor d_product = gradient_of(op.out);
     pass_through(op.residual, d_product);
+    expect(op.activation != Activation::squared_relu, "only models that are not trained have squared ReLU");
     if (op.activation == Activation::gelu) {
         op.before_activation = program_.activation(op.out.rows, op.out.columns);
         const Tensor d_x = program_.activation(op.out.rows, op.out.columns);

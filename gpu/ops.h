@@ -42,7 +42,7 @@ struct EmbedGradient {
     Operands operands() { return {&indices, &d_out, &d_table}; }
 };
 
-enum class Activation : std::uint8_t { none, gelu };
+enum class Activation : std::uint8_t { none, gelu, squared_relu };
 
 /// out = activation(scale · a · b + bias) + residual, where `a` and `b` may each be stored transposed.
 struct Matmul {

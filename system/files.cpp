@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 namespace parrotlet::system {
@@ -19,15 +21,15 @@ struct flock whole_file() {
     return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
 }
 
-void write_and_sync(const std::filesystem::path& path, const std::vector<Bytes>& parts) {
+void write_and_sync(const std::filesystem::path& path, const std::function<void(const Append&)>& produce) {
     const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
-    for (Bytes rest : parts) {
+    produce([&](Bytes rest) {
         while (!rest.empty()) {
             const ssize_t written = write(file.number(), rest.data(), rest.size());
             if (written < 0 && errno != EINTR) fail("write", path);
             if (written > 0) rest = rest.subspan(static_cast<size_t>(written));
         }
-    }
+    });
     if (fsync(file.number()) != 0) fail("write", path);
 }
 
@@ -52,10 +54,14 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
 }
 
 void write_durably(const std::filesystem::path& path, const std::vector<Bytes>& parts) {
+    write_durably(path, [&](const Append& append) { std::ranges::for_each(parts, append); });
+}
+
+void write_durably(const std::filesystem::path& path, const std::function<void(const Append&)>& produce) {
     const std::filesystem::path partial = path.string() + ".partial";
     try {
-        write_and_sync(partial, parts);
-    } catch (const std::system_error&) {
+        write_and_sync(partial, produce);
+    } catch (const std::exception&) {
         std::error_code ignored;
         std::filesystem::remove(partial, ignored);
         throw;
@@ -63,6 +69,17 @@ void write_durably(const std::filesystem::path& path, const std::vector<Bytes>& 
     std::filesystem::rename(partial, path);
     const Descriptor folder(std::filesystem::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY);
     if (fsync(folder.number()) != 0) fail("write", path);
+}
+
+TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {
+    std::string name = parent / ".parrotlet-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) fail("write in", parent);
+    path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
 }
 
 FileLock::FileLock(const std::filesystem::path& path) : file_(path, O_RDWR | O_CREAT) {}

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -49,6 +50,24 @@ private:
 
 /// Writes under a temporary name, syncs and renames, so that `path` is never seen half written, even after a crash.
 void write_durably(const std::filesystem::path& path, const std::vector<Bytes>& parts);
+
+/// The same, for contents that are made as they are written.
+using Append = std::function<void(Bytes)>;
+void write_durably(const std::filesystem::path& path, const std::function<void(const Append&)>& produce);
+
+/// A new, hidden folder in `parent`. It goes away again, with all that is still in it.
+class TemporaryFolder {
+public:
+    explicit TemporaryFolder(const std::filesystem::path& parent);
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder();
+
+    [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+private:
+    std::filesystem::path path_;
+};
 
 /// An exclusive lock that ends with its holder, however the process ends.
 class FileLock {

@@ -58,12 +58,14 @@ endforeach()
 add_executable(engine_tests
     engine/decoder_test.cpp
     engine/dispatches_test.cpp
+    engine/formats_test.cpp
     engine/jobs_test.cpp
     engine/planner_test.cpp
     engine/sampling_test.cpp
     engine/text_test.cpp
     engine/training_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_support parrotlet_engine GTest::gtest_main)
+target_compile_definitions(engine_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 add_suite(engine.parts engine_tests "-On/*:Jobs.*")
 add_suite(engine.jobs engine_tests "Jobs.*")
 foreach(target cpu cpu_bf16 vulkan_f32 vulkan_f16 vulkan_small)

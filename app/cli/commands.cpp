@@ -102,6 +102,38 @@ public:
         terminal_.print({{"run", request.run}}, fmt::format("Deleted {}.", request.run));
     }
 
+    void execute(const request::ListModels& request) {
+        const std::vector<ImportedModel> models = result_of<event::ModelsListed>(request).models;
+        if (models.empty() && !terminal_.json())
+            std::cout << "There are no models yet. The pull command downloads one.\n";
+        for (const ImportedModel& model : models) {
+            terminal_.print({{"name", model.name},
+                             {"path", model.path},
+                             {"architecture", model.architecture},
+                             {"parameters", model.parameters},
+                             {"type", model.type},
+                             {"downloaded", model.downloaded}},
+                            fmt::format("{:<9}{:>6} {:<6}{}", model.architecture,
+                                        compact_number(static_cast<double>(model.parameters)), model.type,
+                                        model.downloaded ? model.name : model.path.string()));
+        }
+    }
+
+    void execute(const request::RemoveModel& request) {
+        terminal_.run(request);
+        terminal_.print({{"model", request.model}}, fmt::format("Removed {}.", request.model));
+    }
+
+    void execute(const request::Pull& request) {
+        const ImportedModel model = result_of<event::ModelAdded>(request).model;
+        terminal_.print({{"path", model.path}}, fmt::format("{0} is in {1}\nTo talk to it: parrotlet-cli chat {0}",
+                                                            model.name, model.path.string()));
+    }
+
+    void execute(const request::Export& request) {
+        print_export(terminal_, result_of<event::Exported>(request).report);
+    }
+
     void execute(const request::Train& request) { train(request); }
     void execute(const request::Resume& request) { train(request); }
 
@@ -117,10 +149,13 @@ public:
         for (const std::string& message : invocation_.messages) exchange(message);
         if (!invocation_.messages.empty()) return;
 
-        terminal_.run(
-            request::Generate{.model = request.model, .sampling = {.tokens = 0}});  // Fails before anyone types.
+        // Fails before anyone types.
+        const bool converses =
+            result_of<event::ModelOpened>(request::Generate{.model = request.model, .sampling = {.tokens = 0}})
+                .converses;
         const bool prompts = system::standard_input_is_terminal();
-        if (prompts) std::cerr << "This model learned from plain text, so it continues what you type. Ctrl+D ends.\n";
+        if (prompts && !converses) std::cerr << "This model learned from plain text, so it continues what you type. ";
+        if (prompts) std::cerr << "Ctrl+D ends.\n";
         for (std::string message; (std::cerr << (prompts ? "\n> " : "")) && std::getline(std::cin, message);)
             exchange(message);
     }
@@ -171,7 +206,9 @@ private:
     template <class Result>
     Result result_of(Request request) {
         Result result;
-        terminal_.run(std::move(request), on_events([&](const Result& event) { result = event; }));
+        ProgressBar bar;
+        terminal_.run(std::move(request), on_events([&](const Result& event) { result = event; },
+                                                    [&](const event::Progressed& event) { bar.show(event.progress); }));
         return result;
     }
 
@@ -207,15 +244,18 @@ private:
                         summary);
     }
 
-    /// Streams the prompt and what follows it, unless the output is JSON.
+    /// Streams the reply, after the prompt that it continues, unless the output is JSON.
     event::Replied write(Request request, const std::string& prompt) {
         const auto stream = [this](const std::string& text) {
             if (!terminal_.json()) std::cout << printable(text) << std::flush;
         };
         event::Replied replied;
-        terminal_.run(std::move(request), on_events([&](const event::ModelOpened&) { stream(prompt); },
-                                                    [&](const event::TextWritten& written) { stream(written.text); },
-                                                    [&](const event::Replied& event) { replied = event; }));
+        const bool is_chat = std::holds_alternative<request::Chat>(request);
+        terminal_.run(
+            std::move(request),
+            on_events([&](const event::ModelOpened& opened) { stream(is_chat && opened.converses ? "" : prompt); },
+                      [&](const event::TextWritten& written) { stream(written.text); },
+                      [&](const event::Replied& event) { replied = event; }));
         terminal_.print(
             {{"text", replied.reply.text}, {"ids", replied.reply.ids}, {"stop", name_of(replied.reply.stop)}}, "");
         return replied;

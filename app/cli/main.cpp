@@ -1,13 +1,20 @@
 // parrotlet-cli: the options of each command, and the exit status.
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 
 #include "app/cli/commands.h"
+#include "engine/hub/hub.h"
 
 namespace parrotlet::cli {
 namespace {
 
 using Command = CLI::App;
+
+constexpr const char* model_help =
+    "A run's name (its best checkpoint), NAME@last or NAME@STEP; a pulled id; a Hugging Face folder, GGUF file or "
+    "GenAI zip";
 
 /// An option whose value is one of a few names.
 template <class Target, class Value>
@@ -64,7 +71,7 @@ void add_encoding(Command& command, std::string& encoding) {
 }
 
 void add_model(Command& command, ModelChoice& model) {
-    command.add_option("MODEL", model.name, "A run's name (its best checkpoint), NAME@last or NAME@STEP")->required();
+    command.add_option("MODEL", model.name, model_help)->required();
     add_precision(command, model.precision);
 }
 
@@ -119,6 +126,24 @@ void add_training(Command& command, request::Train& train) {
     add_count(command, "--save-every", options.save_every, "Also keep a checkpoint every N steps");
 }
 
+void add_export(Command& command, request::Export& request) {
+    ExportOptions& options = request.options;
+    command.add_option("MODEL", request.model, model_help)->required();
+    command.add_option("OUT", options.destination, "The folder or file to make")->required();
+    using enum ElementType;
+    add_choice(command, "--format", options.format,
+               std::map<std::string, ExportFormat>{{"hf", ExportFormat::hugging_face}, {"gguf", ExportFormat::gguf}},
+               "A folder for transformers, or a file for llama.cpp and Ollama (default: by whether OUT ends in .gguf)");
+    add_choice(command, "--type", options.type,
+               std::map<std::string, ElementType>{{"f32", f32}, {"f16", f16}, {"q8_0", q8_0}, {"q4_0", q4_0}},
+               "Type of the weights (default: f32 for hf, and f16 for gguf)");
+    command.add_flag("--force", options.replaces, "Replace what is at OUT");
+    command.parse_complete_callback([&command, &options] {
+        if (command.count("--format") == 0 && options.destination.extension() != ".gguf")
+            options.format = ExportFormat::hugging_face;
+    });
+}
+
 void add_benchmark(Command& command, request::Benchmark& benchmark) {
     command.add_option("--config", benchmark.config_file, "A Hugging Face config.json")->required();
     command.add_option("--seconds", benchmark.seconds, "How long to measure")
@@ -133,6 +158,7 @@ public:
         add_global_options();
         add_library_commands();
         add_model_commands();
+        add_exchange_commands();
         add_benchmarks();
     }
 
@@ -220,10 +246,30 @@ private:
                                });
         add<request::Tokenize>(app_, "tokenize", "Print a file's token ids",
                                [](Command& command, request::Tokenize& tokenize) {
-                                   command.add_option("MODEL", tokenize.model, "A run's name")->required();
+                                   command.add_option("MODEL", tokenize.model, model_help)->required();
                                    command.add_option("FILE", tokenize.file, "A text file")->required();
                                    add_encoding(command, tokenize.encoding);
                                });
+    }
+
+    void add_exchange_commands() {
+        add<request::Export>(app_, "export", "Write a model for transformers, llama.cpp or Ollama", add_export);
+        add<request::Pull>(
+            app_, "pull", "Download a model from huggingface.co", [](Command& command, request::Pull& pull) {
+                command.add_option("REPO", pull.repository, "Its id")->required();
+                std::string list = "Some that work well:";
+                for (const Suggestion& each : suggested_models)
+                    list +=
+                        fmt::format("\n  {:<38}{:>6} MB  {}", each.repository, each.bytes / 1'000'000, each.licence);
+                command.footer(list);
+            });
+        add<request::ListModels>(app_, "models", "List the models that were downloaded or opened",
+                                 [](Command&, auto&) {});
+        add<request::RemoveModel>(
+            app_, "remove", "Take a model and its conversations off that list, and delete it if it was downloaded",
+            [](Command& command, request::RemoveModel& remove) {
+                command.add_option("MODEL", remove.model, "Its name or path")->required();
+            });
     }
 
     void add_benchmarks() {

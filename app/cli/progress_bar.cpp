@@ -2,11 +2,20 @@
 
 #include <iostream>
 
+#include "app/cli/terminal.h"
 #include "app/wording.h"
+#include "engine/real.h"
 #include "system/machine.h"
 
 namespace parrotlet::cli {
 namespace {
+
+std::string bar_for(double share) {
+    constexpr int width = 20;
+    std::string bar;
+    for (int cell = 0; cell < width; ++cell) bar += cell < share * width ? "█" : "░";
+    return fmt::format("{} {:3.0f}%", bar, share * 100);
+}
 
 void describe(const Run& run) {
     const RunSettings& settings = run.settings;
@@ -37,13 +46,20 @@ void ProgressBar::show(const event::RunAdvanced& advanced) {
     if (!system::standard_error_is_terminal() || run.status != RunStatus::training || run.now.step == first_.step)
         return;
 
-    constexpr int width = 20;
-    std::string bar;
-    for (int cell = 0; cell < width; ++cell) bar += cell < run.progress * width ? "█" : "░";
     const auto tokens = static_cast<double>((run.now.step - first_.step) * run.settings.tokens_per_step());
-    std::cerr << fmt::format("{} {:3.0f}%  step {}  loss {:.3f}  {} tok/s  {} left", bar, run.progress * 100,
-                             run.now.step, loss_, compact_number(tokens / (run.now.seconds - first_.seconds)),
+    std::cerr << fmt::format("{}  step {}  loss {:.3f}  {} tok/s  {} left", bar_for(run.progress), run.now.step, loss_,
+                             compact_number(tokens / (run.now.seconds - first_.seconds)),
                              clock_time(advanced.seconds_left));
+    is_drawn_ = true;
+}
+
+void ProgressBar::show(const Progress& progress) {
+    if (!system::standard_error_is_terminal()) return;
+    erase();
+    if (progress.total > 0) std::cerr << bar_for(real(progress.done) / real(progress.total)) << "  ";
+    std::cerr << printable(progress.activity.substr(0, 36));
+    if (progress.in_bytes && progress.total > 0)
+        std::cerr << fmt::format("  {}/{} MB", progress.done / 1'000'000, progress.total / 1'000'000);
     is_drawn_ = true;
 }
 

@@ -13,6 +13,8 @@ public:
     ~ProgressBar() { erase(); }
 
     void show(const event::RunAdvanced& advanced);
+    /// Of a download or an export. Only a terminal shows it.
+    void show(const Progress& progress);
 
 private:
     void erase();

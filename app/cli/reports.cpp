@@ -62,6 +62,26 @@ void print_device(const Terminal& terminal, const event::DeviceChecked& checked)
     if (!terminal.json() && !checked.tuning.trials.empty()) std::cout << '\n';
 }
 
+void print_export(const Terminal& terminal, const ExportReport& report) {
+    Json fields{{"path", report.path},
+                {"type", format_of(report.type).name},
+                {"bytes", report.bytes},
+                {"loss_before", report.loss_before},
+                {"loss_after", report.loss_after},
+                {"notes", report.notes}};
+    std::string text = fmt::format(
+        "Wrote {} ({:.1f} MB), and read it back.\nIn {}, its loss on {} tokens of {} is {:.4f}, against {:.4f} before: "
+        "{:+.4f} nats a token.",
+        report.path.string(), real(report.bytes) / 1e6, format_of(report.type).name, report.tokens, report.text_name,
+        report.loss_after, report.loss_before, report.loss_after - report.loss_before);
+    for (const std::string& note : report.notes) text += '\n' + note;
+    for (const auto& [program, line] : report.commands) {
+        fields["commands"][program] = line;
+        text += fmt::format("\n\nTo run it in {}:\n  {}", program, line);
+    }
+    terminal.print(fields, text);
+}
+
 void print_training_speed(const Terminal& terminal, const event::Timed& timed) {
     std::multimap<double, std::string, std::greater<>> slowest_first;
     gpu::KernelCost total;

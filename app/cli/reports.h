@@ -1,4 +1,4 @@
-// What `check` and `bench train` print.
+// The results that take more than a line: those of `check`, `bench train` and `export`.
 #pragma once
 
 #include "app/cli/terminal.h"
@@ -10,5 +10,7 @@ void print_device(const Terminal& terminal, const event::DeviceChecked& checked)
 
 /// Any profile, slowest kernel first, and then the speed.
 void print_training_speed(const Terminal& terminal, const event::Timed& timed);
+
+void print_export(const Terminal& terminal, const ExportReport& report);
 
 }  // namespace parrotlet::cli

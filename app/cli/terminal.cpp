@@ -38,7 +38,8 @@ void Terminal::run(Request request, const std::function<void(const Event&)>& han
 }
 
 void Terminal::print(const Json& fields, const std::string& text) const {
-    std::cout << (json_ ? fields.dump() : printable(text)) << '\n' << std::flush;
+    std::cout << (json_ ? fields.dump(-1, ' ', false, Json::error_handler_t::replace) : printable(text)) << '\n'
+              << std::flush;
 }
 
 std::string printable(std::string_view text) {

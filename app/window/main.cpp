@@ -18,7 +18,8 @@ int show_window() {
     parser.addVersionOption();
     parser.addOption(
         {"home", MainWindow::tr("The library's folder (default: $PARROTLET_HOME, else the data folder)."), "DIR"});
-    parser.addPositionalArgument("FILE", MainWindow::tr("Text files or folders to start a new run with."), "[FILE...]");
+    parser.addPositionalArgument(
+        "FILE", MainWindow::tr("Text files or folders to start a new run with, or a model to open."), "[FILE...]");
     parser.process(*QApplication::instance());
     TextSource text;
     for (const QString& file : parser.positionalArguments()) text.files.emplace_back(file.toStdString());
@@ -26,7 +27,7 @@ int show_window() {
     const system::QuitRequests quit_requests;
     MainWindow window(parser.isSet("home") ? std::filesystem::path(parser.value("home").toStdString())
                                            : default_home());
-    window.open_text(text);
+    window.open(text);
     window.show();
     window.activateWindow();
 

@@ -5,11 +5,14 @@
 #include <QMenuBar>
 #include <QMessageBox>
 
+#include "app/window/pages/get_model_page.h"
+#include "app/window/pages/model_page.h"
 #include "app/window/pages/new_run_page.h"
 #include "app/window/pages/run_page.h"
 #include "app/window/pages/welcome_page.h"
 #include "app/window/strings.h"
 #include "app/window/widgets/sidebar.h"
+#include "engine/formats/model_file.h"
 
 namespace parrotlet::window {
 
@@ -18,15 +21,18 @@ MainWindow::MainWindow(const std::filesystem::path& home)
       theme_(static_cast<Appearance>(preferences_.value("appearance").toInt())),
       engine_(home),
       runs_(engine_),
+      models_(engine_),
       training_(engine_),
-      sidebar_(new Sidebar(runs_)),
+      sidebar_(new Sidebar(runs_, models_)),
       error_(new ErrorNotice("library_error")),
       pages_(new QStackedWidget),
       welcome_(new WelcomePage),
       new_run_(new NewRunPage(engine_, runs_, training_)),
-      run_(new RunPage(engine_, runs_, training_)) {
+      run_(new RunPage(engine_, runs_, training_)),
+      get_model_(new GetModelPage(engine_)),
+      model_(new ModelPage(engine_, models_)) {
     // The first page is blank, for the moment until the library has been read.
-    for (QWidget* page : std::initializer_list<QWidget*>{new QWidget, welcome_, new_run_, run_})
+    for (QWidget* page : std::initializer_list<QWidget*>{new QWidget, welcome_, new_run_, run_, get_model_, model_})
         pages_->addWidget(page);
     setCentralWidget(new QWidget);
     centralWidget()->setLayout(row({{sidebar_}, {column({{error_}, {pages_, 1}}, 0), 1}}, 0));
@@ -38,21 +44,35 @@ MainWindow::MainWindow(const std::filesystem::path& home)
 
     connect(sidebar_, &Sidebar::new_run_wanted, this, [this] { show_page(new_run_); });
     connect(sidebar_, &Sidebar::run_chosen, this, &MainWindow::show_run);
-    connect(welcome_, &WelcomePage::text_chosen, this, &MainWindow::open_text);
+    connect(welcome_, &WelcomePage::text_chosen, this, &MainWindow::open);
     connect(run_, &QWidget::windowTitleChanged, this, &MainWindow::update_title);
-    connect(&runs_, &RunList::refreshed, this, &MainWindow::follow_library);
+    connect(sidebar_, &Sidebar::new_model_wanted, this, [this] { show_page(get_model_); });
+    connect(sidebar_, &Sidebar::model_chosen, this, &MainWindow::show_model);
+    connect(welcome_, &WelcomePage::model_wanted, this, [this] { show_page(get_model_); });
+    connect(get_model_, &GetModelPage::wants_attention, this, [this] { show_page(get_model_); });
+    connect(get_model_, &GetModelPage::model_added, this, [this](const ImportedModel& model) {
+        models_.update(model);
+        // A download that ends must not take the user away from whatever they have moved on to.
+        if (pages_->currentWidget() != get_model_) return;
+        sidebar_->select_model(model.id);
+        model_->setFocus();
+    });
+    connect(&runs_, &RunList::refreshed, &models_, &ModelList::refresh);
+    connect(&models_, &ModelList::refreshed, this, &MainWindow::follow_library);
     connect(&runs_, &RunList::failed, error_, &ErrorNotice::report);
     connect(&training_, &Training::advanced, this,
             [this](const event::RunAdvanced& progress) { runs_.update(progress.run); });
     connect(&training_, &Training::created, this, [this](RunId run) {
-        sidebar_->select(run);
+        sidebar_->select_run(run);
         run_->show_progress();
     });
     connect(&training_, &Training::failed, &runs_, &RunList::refresh);
 }
 
-void MainWindow::open_text(const TextSource& text) {
+void MainWindow::open(const TextSource& text) {
     if (text.empty()) return;
+    if (text.files.size() == 1 && looks_like_a_model(text.files.front()))
+        return get_model_->open_model(text.files.front());
     new_run_->choose_text(text);
     show_page(new_run_);
 }
@@ -65,7 +85,7 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
-    open_text(text_source_of(*event->mimeData()));
+    open(text_source_of(*event->mimeData()));
     event->setDropAction(Qt::CopyAction);
     event->accept();
 }
@@ -78,7 +98,19 @@ void MainWindow::closeEvent(QCloseEvent* event) {
 void MainWindow::add_menus() {
     QMenu* file = menuBar()->addMenu(tr("&File"));
     file->addAction(tr("&New run"), QKeySequence::New, this, [this] { show_page(new_run_); });
-    file->addAction(tr("&Open text…"), QKeySequence::Open, this, [this] { open_text(ask_for_files(this)); });
+    file->addAction(tr("&Open text…"), QKeySequence::Open, this, [this] { open(ask_for_files(this)); });
+    file->addSeparator();
+    file->addAction(tr("&Get a model"), this, [this] { show_page(get_model_); });
+    file->addAction(tr("Open a &model file…"), Qt::CTRL | Qt::SHIFT | Qt::Key_O, get_model_,
+                    &GetModelPage::ask_for_model_file);
+    file->addAction(tr("Open a model &folder…"), get_model_, &GetModelPage::ask_for_model_folder);
+    QAction* exporting = file->addAction(tr("&Export…"), Qt::CTRL | Qt::Key_E, this, [this] {
+        pages_->currentWidget() == run_ ? run_->export_run() : model_->export_model();
+    });
+    exporting->setEnabled(false);
+    connect(pages_, &QStackedWidget::currentChanged, exporting, [this, exporting] {
+        exporting->setEnabled(pages_->currentWidget() == run_ || pages_->currentWidget() == model_);
+    });
     file->addSeparator();
     file->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
 
@@ -113,25 +145,33 @@ void MainWindow::add_appearance_menu(QMenu& menu) {
 
 void MainWindow::show_page(QWidget* page) {
     pages_->setCurrentWidget(page);
-    if (page != run_) {
-        sidebar_->select(0);
-        page->setFocus();
-    }
+    if (page != run_) sidebar_->select_run(0);
+    if (page != model_) sidebar_->select_model(0);
+    if (page != run_ && page != model_) page->setFocus();
     update_title();
 }
 
 void MainWindow::show_run(RunId run) {
-    run_->show_run(runs_.run_at(runs_.index_of(run)));
+    run_->show_run(runs_.at(runs_.index_of(run)));
     show_page(run_);
 }
 
-/// At the start, and when the run on show has gone, shows the newest run.
+void MainWindow::show_model(ModelId model) {
+    model_->show_model(models_.at(models_.index_of(model)));
+    show_page(model_);
+}
+
+/// At the start, and when what is on show has gone, shows the newest run or else the newest model.
 void MainWindow::follow_library() {
     error_->report({});
     const QWidget* shown = pages_->currentWidget();
-    if (shown == new_run_ || (shown == run_ && runs_.index_of(run_->run().id).isValid())) return;
+    if (shown == new_run_ || shown == get_model_ || (shown == run_ && runs_.index_of(run_->run().id).isValid()) ||
+        (shown == model_ && models_.index_of(model_->model().id).isValid()))
+        return;
     if (runs_.rowCount() > 0) {
-        sidebar_->select(runs_.run_at(runs_.index(0)).id);
+        sidebar_->select_run(runs_.at(runs_.index(0)).id);
+    } else if (models_.rowCount() > 0) {
+        sidebar_->select_model(models_.at(models_.index(0)).id);
     } else if (shown != welcome_) {
         show_page(welcome_);
     }
@@ -139,8 +179,8 @@ void MainWindow::follow_library() {
 
 void MainWindow::update_title() {
     // Qt takes a single "[*]" for its mark of unsaved work.
-    const QString run = run_->windowTitle().replace("[*]", "[*][*]");
-    setWindowTitle(pages_->currentWidget() == run_ ? run + " – Parrotlet" : "Parrotlet");
+    const QString subject = pages_->currentWidget()->windowTitle().replace("[*]", "[*][*]");
+    setWindowTitle(subject.isEmpty() ? "Parrotlet" : subject + " – Parrotlet");
 }
 
 }  // namespace parrotlet::window

@@ -6,12 +6,15 @@
 #include <QStackedWidget>
 
 #include "app/window/theme.h"
+#include "app/window/view_models/model_list.h"
 #include "app/window/view_models/run_list.h"
 #include "app/window/view_models/training.h"
 
 namespace parrotlet::window {
 
 class ErrorNotice;
+class GetModelPage;
+class ModelPage;
 class NewRunPage;
 class RunPage;
 class Sidebar;
@@ -24,8 +27,8 @@ class MainWindow : public QMainWindow {
 public:
     explicit MainWindow(const std::filesystem::path& home);
 
-    /// Opens New run with this text, unless it is empty.
-    void open_text(const TextSource& text);
+    /// Opens the model that this is, or else New run with this text, unless it is empty.
+    void open(const TextSource& text);
 
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
@@ -37,6 +40,7 @@ private:
     void add_appearance_menu(QMenu& menu);
     void show_page(QWidget* page);
     void show_run(RunId run);
+    void show_model(ModelId model);
     void follow_library();
     void update_title();
 
@@ -44,6 +48,7 @@ private:
     Theme theme_;
     EngineBridge engine_;
     RunList runs_;
+    ModelList models_;
     Training training_;
 
     Sidebar* sidebar_;
@@ -52,6 +57,8 @@ private:
     WelcomePage* welcome_;
     NewRunPage* new_run_;
     RunPage* run_;
+    GetModelPage* get_model_;
+    ModelPage* model_;
 };
 
 }  // namespace parrotlet::window

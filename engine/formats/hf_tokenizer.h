@@ -1,15 +1,15 @@
-// Our tokenizers as tokenizer.json, the format of Hugging Face's tokenizers library.
+// Byte-level BPE tokenizers as tokenizer.json, the format of Hugging Face's tokenizers library.
 #pragma once
 
 #include <filesystem>
 
-#include "engine/text/tokenizer.h"
+#include "engine/text/vocabulary.h"
 
 namespace parrotlet {
 
-void write_hf_tokenizer(const std::filesystem::path& path, const Tokenizer& tokenizer);
+void write_hf_tokenizer(const std::filesystem::path& path, const Vocabulary& vocabulary);
 
-/// Reads what `write_hf_tokenizer` wrote.
-Tokenizer read_hf_tokenizer(const std::filesystem::path& path);
+/// Refuses, by name, any part that we do not implement. The file does not say which tokens end a reply.
+Vocabulary read_hf_tokenizer(const std::filesystem::path& path);
 
 }  // namespace parrotlet

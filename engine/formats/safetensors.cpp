@@ -2,17 +2,15 @@
 
 #include <xxhash.h>
 
-#include <bit>
-#include <nlohmann/json.hpp>
+#include <cstring>
 
-#include "engine/error.h"
+#include "engine/formats/reading.h"
 
 namespace parrotlet {
 namespace {
 
 using nlohmann::json;
 using HeaderLength = std::uint64_t;
-static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
 
 std::string checksum_of(std::span<const system::Bytes> parts) {
     const std::unique_ptr<XXH3_state_t, XXH_errorcode (*)(XXH3_state_t*)> state(XXH3_createState(), XXH3_freeState);
@@ -21,59 +19,102 @@ std::string checksum_of(std::span<const system::Bytes> parts) {
     return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
 }
 
+class Header {
+public:
+    void add(const std::string& name, ElementType type, const std::vector<size_t>& shape) {
+        const size_t begin = std::exchange(end_, end_ + stored_bytes(type, shape));
+        fields_[name] = {
+            {"dtype", type == ElementType::f16 ? "F16" : "F32"}, {"shape", shape}, {"data_offsets", {begin, end_}}};
+    }
+    void add_checksum(const std::string& checksum) { fields_["__metadata__"]["xxh3"] = checksum; }
+
+    [[nodiscard]] std::string bytes() const {
+        std::string text = fields_.dump();
+        text.append(sizeof(HeaderLength) - text.size() % sizeof(HeaderLength), ' ');  // Aligns the data.
+        const auto length = std::bit_cast<std::array<char, sizeof(HeaderLength)>>(HeaderLength{text.size()});
+        return std::string(length.begin(), length.end()) + text;
+    }
+
+private:
+    json fields_{{"__metadata__", {{"format", "pt"}}}};
+    size_t end_ = 0;
+};
+
+ElementType type_named(const std::string& dtype, const std::string& tensor) {
+    if (dtype == "F32") return ElementType::f32;
+    if (dtype == "F16") return ElementType::f16;
+    if (dtype == "BF16") return ElementType::bf16;
+    fail("the tensor {} has the type {}, and only F32, F16 and BF16 are supported", tensor, dtype);
+}
+
 }  // namespace
 
 void write_safetensors(const std::filesystem::path& path, const std::vector<NamedTensor>& tensors) {
-    json header;
+    Header header;
     std::vector<system::Bytes> parts;
-    size_t offset = 0;
     for (const NamedTensor& tensor : tensors) {
+        header.add(tensor.name, ElementType::f32, tensor.shape);
         parts.push_back(std::as_bytes(tensor.values));
-        header[tensor.name] = {
-            {"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, offset + parts.back().size()}}};
-        offset += parts.back().size();
     }
-    header["__metadata__"] = {{"format", "pt"}, {"xxh3", checksum_of(parts)}};
-
-    std::string text = header.dump();
-    text.append(sizeof(HeaderLength) - text.size() % sizeof(HeaderLength), ' ');  // Aligns the data.
-    const std::array<HeaderLength, 1> length{text.size()};
-    parts.insert(parts.begin(), {system::bytes_of(length), system::bytes_of(text)});
+    header.add_checksum(checksum_of(parts));
+    const std::string start = header.bytes();
+    parts.insert(parts.begin(), system::bytes_of(start));
     system::write_durably(path, parts);
+}
+
+void write_safetensors(const std::filesystem::path& path, const std::vector<TensorToWrite>& tensors) {
+    Header header;
+    for (const TensorToWrite& tensor : tensors) header.add(tensor.name, tensor.type, tensor.shape);
+    system::write_durably(path, [&](const system::Append& append) {
+        append(system::bytes_of(header.bytes()));
+        for (const TensorToWrite& tensor : tensors) append(encode(tensor.type, tensor.values()));
+    });
+}
+
+std::map<std::string, StoredTensor> parse_safetensors(std::string_view file,
+                                                      const std::function<bool(const std::string&)>& is_ignored) {
+    HeaderLength length = 0;
+    if (file.size() <= sizeof(length)) fail("it is cut off");
+    if (file[sizeof(length)] != '{') fail("it is not in the safetensors format");
+    std::memcpy(&length, file.data(), sizeof(length));
+    file.remove_prefix(sizeof(length));
+    if (length > file.size()) fail("it is cut off");
+    const json header = parse_object(file.substr(0, length));
+    const system::Bytes data = system::bytes_of(file.substr(length));
+
+    std::map<std::string, StoredTensor> tensors;
+    for (const auto& [name, entry] : header.items()) {
+        if (name == "__metadata__") continue;
+        const auto [begin, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
+        if (begin > end || end > data.size()) fail("it is cut off before the end of the tensor {}", name);
+        if (is_ignored && is_ignored(name)) continue;
+        const StoredTensor tensor{.type = type_named(entry.at("dtype"), name),
+                                  .shape = entry.at("shape"),
+                                  .bytes = data.subspan(begin, end - begin)};
+        if (stored_bytes(tensor.type, tensor.shape) != tensor.bytes.size())
+            fail("the tensor {} does not have the size of its shape", name);
+        tensors[name] = tensor;
+    }
+    if (has(header, "__metadata__") && has(header["__metadata__"], "xxh3") &&
+        header["__metadata__"]["xxh3"] != checksum_of(std::array{data}))
+        fail("its checksum is wrong");
+    return tensors;
 }
 
 SafetensorsFile::SafetensorsFile(std::filesystem::path path) : path_(std::move(path)), file_(path_) {
     try {
-        read_header();
+        tensors_ = parse_safetensors(file_.text());
     } catch (const std::exception& error) {
         fail("{} is damaged: {}", path_.string(), error.what());
     }
 }
 
-void SafetensorsFile::read_header() {
-    const size_t size = file_.text().size();
-    if (size < sizeof(HeaderLength) || file_.values<HeaderLength>().front() > size - sizeof(HeaderLength))
-        fail("it is cut off");
-    const size_t length = file_.values<HeaderLength>().front();
-    json header = json::parse(file_.text().substr(sizeof(HeaderLength), length));
-    const std::span<const float> data = file_.values<float>().subspan((sizeof(HeaderLength) + length) / sizeof(float));
-    if (header.at("__metadata__").at("xxh3") != checksum_of(std::array{std::as_bytes(data)}))
-        fail("its checksum is wrong");
-
-    header.erase("__metadata__");
-    for (const auto& [name, entry] : header.items()) {
-        const auto [begin, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
-        if (entry.at("dtype") != "F32" || begin > end || end > data.size_bytes())
-            fail("{} lies outside its data", name);
-        tensors_[name] = data.subspan(begin / sizeof(float), (end - begin) / sizeof(float));
-    }
-}
-
-std::span<const float> SafetensorsFile::values(const std::string& name, size_t size) const {
+system::Bytes SafetensorsFile::floats(const std::string& name, size_t size) const {
     const auto found = tensors_.find(name);
-    if (found == tensors_.end() || found->second.size() != size)
+    if (found == tensors_.end() || found->second.type != ElementType::f32 ||
+        found->second.bytes.size() != size * sizeof(float))
         fail("{} has no tensor {} of {} values", path_.string(), name, size);
-    return found->second;
+    return found->second.bytes;
 }
 
 }  // namespace parrotlet

@@ -62,6 +62,9 @@ gpu::Device& Devices::choose(const DeviceChoice& choice, const Workload& workloa
     if (workload.flops < small_job || offers().empty() || !offer_for("vulkan").info.is_real_gpu()) return cpu;
     try {
         gpu::Device& graphics = open(choice, "vulkan");
+        if (workload.bytes > graphics.info().memory_bytes - graphics.info().withheld_bytes ||
+            workload.bytes / 2 > graphics.info().largest_buffer)
+            return cpu;
         return flops_per_second(graphics, workload) > flops_per_second(cpu, workload) ? graphics : cpu;
     } catch (const std::runtime_error&) {
         if (choice.kernels || stop.stop_requested()) throw;
@@ -70,7 +73,7 @@ gpu::Device& Devices::choose(const DeviceChoice& choice, const Workload& workloa
 }
 
 double Devices::flops_per_second(gpu::Device& device, Workload workload) {
-    workload.flops = 0;
+    workload = {.tokens = workload.tokens, .width = workload.width};
     const std::pair key(&device, workload);
     if (!speeds_.contains(key)) speeds_[key] = measure_speed(device, workload);
     return speeds_[key];

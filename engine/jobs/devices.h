@@ -14,6 +14,7 @@ struct Workload {
     size_t tokens = 2048;
     size_t width = 192;
     double flops = std::numeric_limits<double>::infinity();  ///< Of the whole job.
+    size_t bytes = 0;                                        ///< That a GPU must have room for.
 
     auto operator<=>(const Workload&) const = default;
 };

@@ -3,6 +3,8 @@
 
 #include <variant>
 
+#include "engine/formats/export_options.h"
+#include "engine/progress.h"
 #include "engine/sample/sampling.h"
 #include "engine/store/records.h"
 #include "engine/train/planner.h"
@@ -33,7 +35,28 @@ struct RunLoaded {
     Run run;
     std::vector<Metric> metrics;
     std::vector<Sample> samples;
+    std::vector<Checkpoint> checkpoints;
+};
+
+struct ModelsListed {
+    std::vector<ImportedModel> models;
+};
+
+struct ModelAdded {
+    ImportedModel model;
+};
+
+struct ConversationsLoaded {
     std::vector<Conversation> conversations;
+};
+
+/// Several times a second during a download or an export.
+struct Progressed {
+    Progress progress;
+};
+
+struct Exported {
+    ExportReport report;
 };
 
 struct TextRead {
@@ -58,7 +81,8 @@ struct RunAdvanced {
 
 /// A reply has begun, from the weights at this step.
 struct ModelOpened {
-    size_t step = 0;
+    size_t step = 0;  ///< Zero for an imported model.
+    bool converses = false;
 };
 
 struct TextWritten {
@@ -104,6 +128,7 @@ struct Ended {
 
 using Event =
     std::variant<event::DevicesListed, event::TuningBegan, event::DeviceChecked, event::RunsListed, event::RunLoaded,
+                 event::ModelsListed, event::ModelAdded, event::ConversationsLoaded, event::Progressed, event::Exported,
                  event::TextRead, event::PlanProposed, event::RunAdvanced, event::ModelOpened, event::TextWritten,
                  event::Replied, event::Evaluated, event::Tokenized, event::Timed, event::TokenizerTimed, event::Ended>;
 

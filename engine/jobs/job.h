@@ -2,6 +2,7 @@
 //
 //   co_yield next_turn;    lets other jobs run
 //   co_yield future;       does so until a worker has finished
+//   co_yield Until{test};  does so until the test holds
 //   co_yield other_job();  runs another coroutine to its end
 #pragma once
 
@@ -15,6 +16,10 @@ namespace parrotlet {
 
 struct NextTurn {};
 constexpr NextTurn next_turn;
+
+struct Until {
+    std::function<bool()> holds;
+};
 
 class [[nodiscard]] Job {
 public:
@@ -34,6 +39,10 @@ public:
         // NOLINTEND(readability-convert-member-functions-to-static)
         std::suspend_always yield_value(Job&& job) {
             inner = std::make_unique<Job>(std::move(job));
+            return {};
+        }
+        std::suspend_always yield_value(const Until& until) {
+            is_ready = until.holds;
             return {};
         }
         template <class Result>

@@ -32,6 +32,14 @@ Job perform(JobContext& job, const request::LoadRun& request);
 Job perform(JobContext& job, const request::RenameRun& request);
 Job perform(JobContext& job, const request::DeleteRun& request);
 Job perform(JobContext& job, const request::DeleteConversation& request);
+Job perform(JobContext& job, const request::ListModels& request);
+Job perform(JobContext& job, const request::RemoveModel& request);
+Job perform(JobContext& job, const request::LoadConversations& request);
+
+// exchange_jobs.cpp
+Job perform(JobContext& job, const request::AddModel& request);
+Job perform(JobContext& job, const request::Pull& request);
+Job perform(JobContext& job, const request::Export& request);
 
 // training_jobs.cpp
 Job perform(JobContext& job, const request::PreviewText& request);

@@ -1,4 +1,5 @@
 // The jobs that list, read and tidy. Each takes a single turn.
+#include "engine/error.h"
 #include "engine/jobs/jobs.h"
 
 namespace parrotlet {
@@ -19,7 +20,7 @@ Job perform(JobContext& job, const request::LoadRun& request) {
     job.emit(event::RunLoaded{.run = run,
                               .metrics = library.metrics(run.id),
                               .samples = library.samples(run.id),
-                              .conversations = library.conversations(run.id)});
+                              .checkpoints = library.checkpoints(run.id)});
     co_return;
 }
 
@@ -32,6 +33,28 @@ Job perform(JobContext& job, const request::RenameRun& request) {
 Job perform(JobContext& job, const request::DeleteRun& request) {
     Library& library = job.workspace.library();
     library.delete_run(library.run(request.run));
+    co_return;
+}
+
+Job perform(JobContext& job, const request::ListModels& /*request*/) {
+    job.emit(event::ModelsListed{job.workspace.library().models()});
+    co_return;
+}
+
+Job perform(JobContext& job, const request::RemoveModel& request) {
+    Library& library = job.workspace.library();
+    std::vector<ImportedModel> named = library.models();
+    const std::filesystem::path path = root_of_model(request.model);
+    std::erase_if(named, [&](const ImportedModel& model) { return model.name != request.model && model.path != path; });
+    if (named.empty()) fail("the library lists no model \"{}\"", request.model);
+    if (named.size() > 1) fail("several models are called \"{}\"; give the path of one", request.model);
+    library.remove_model(named.front());
+    job.workspace.close_models();
+    co_return;
+}
+
+Job perform(JobContext& job, const request::LoadConversations& request) {
+    job.emit(event::ConversationsLoaded{job.workspace.library().conversations(request.speaker)});
     co_return;
 }
 

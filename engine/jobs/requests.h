@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "engine/formats/export_options.h"
 #include "engine/sample/sampling.h"
 #include "engine/store/records.h"
 
@@ -18,11 +19,13 @@ struct DeviceChoice {
 };
 
 struct ModelChoice {
-    /// NAME, NAME@last or NAME@STEP. A plain name is the best checkpoint, or the live weights while this engine
-    /// trains that run.
+    /// NAME, NAME@last or NAME@STEP for a run; the id of a download; or a path. A plain name is the best checkpoint,
+    /// or the live weights while this engine trains that run.
     std::string name;
     DeviceChoice device;
     Precision precision = Precision::automatic;
+
+    bool operator==(const ModelChoice&) const = default;
 };
 
 namespace request {
@@ -41,6 +44,30 @@ struct RenameRun {
 
 struct DeleteRun {
     std::string run;
+};
+
+/// Checks a model on disk, and lists it in the library. It stays where it is.
+struct AddModel {
+    std::filesystem::path path;
+};
+
+struct Pull {
+    std::string repository;
+};
+
+struct ListModels {};
+
+struct RemoveModel {
+    std::string model;  ///< Its name in the list, or its path.
+};
+
+struct LoadConversations {
+    Speaker speaker;
+};
+
+struct Export {
+    std::string model;
+    ExportOptions options;
 };
 
 struct DeleteConversation {
@@ -128,10 +155,11 @@ struct BenchTokenizer {
 
 }  // namespace request
 
-using Request =
-    std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun, request::DeleteRun,
-                 request::DeleteConversation, request::PreviewText, request::ProposePlan, request::Train,
-                 request::Resume, request::Generate, request::Chat, request::Evaluate, request::Tokenize,
-                 request::Check, request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
+using Request = std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun,
+                             request::DeleteRun, request::AddModel, request::Pull, request::ListModels,
+                             request::RemoveModel, request::LoadConversations, request::Export,
+                             request::DeleteConversation, request::PreviewText, request::ProposePlan, request::Train,
+                             request::Resume, request::Generate, request::Chat, request::Evaluate, request::Tokenize,
+                             request::Check, request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
 
 }  // namespace parrotlet

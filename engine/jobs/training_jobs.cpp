@@ -145,6 +145,7 @@ Job perform(JobContext& job, const request::Train& request) {
     throw_if_cancelled(job.stop);
     Library& library = job.workspace.library();
     library.check_new_name(request.name);
+    job.workspace.close_models();
     gpu::Device& device = device_to_train_on(job, request.device, request.options);
 
     library.remove_unfinished_folders();
@@ -167,6 +168,7 @@ Job perform(JobContext& job, const request::Train& request) {
 Job perform(JobContext& job, const request::Resume& request) {
     throw_if_cancelled(job.stop);
     validate(request.more);
+    job.workspace.close_models();
     Library& library = job.workspace.library();
     const auto lock = RunFolder(library.run(request.run).folder).lock(request.run);
     Run run = library.run(request.run);  // Again, now that no one else can change it.

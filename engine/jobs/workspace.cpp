@@ -11,51 +11,129 @@
 namespace parrotlet {
 namespace {
 
-size_t choose_step(const std::vector<Checkpoint>& checkpoints, const std::string& run, const std::string& wanted) {
+namespace fs = std::filesystem;
+
+Checkpoint choose_checkpoint(const std::vector<Checkpoint>& checkpoints, const std::string& run,
+                             const std::string& wanted) {
     if (checkpoints.empty()) fail("\"{}\" has no checkpoint yet; let it train a little longer", run);
-    if (wanted.empty()) return best_of(checkpoints).at.step;
-    if (wanted == "last") return checkpoints.back().at.step;
+    if (wanted.empty()) return best_of(checkpoints);
+    if (wanted == "last") return checkpoints.back();
     std::vector<size_t> steps;
     for (const Checkpoint& checkpoint : checkpoints) {
-        if (std::to_string(checkpoint.at.step) == wanted) return checkpoint.at.step;
+        if (std::to_string(checkpoint.at.step) == wanted) return checkpoint;
         steps.push_back(checkpoint.at.step);
     }
     fail(R"("{}" has no checkpoint "{}"; it has {} and last)", run, wanted, fmt::join(steps, ", "));
 }
 
+/// Of a file, or of any in a folder.
+fs::file_time_type last_change(const fs::path& path) {
+    std::error_code unreadable;
+    fs::file_time_type latest = fs::last_write_time(path, unreadable);
+    for (const fs::path& file : fs::directory_iterator(path, unreadable))
+        latest = std::max(latest, fs::last_write_time(file, unreadable));
+    return latest;
+}
+
 }  // namespace
+
+ModelFile ModelLocation::read() const {
+    return run ? RunFolder(run->folder).open_checkpoint(checkpoint.at.step, run->settings.model)
+               : open_model_file(path);
+}
+
+Tokenizer ModelLocation::read_tokenizer() const {
+    return run ? RunFolder(run->folder).read_tokenizer() : read().tokenizer();
+}
+
+ImportedModel ModelLocation::describe(const ModelFile& file) const {
+    return {.name = name,
+            .path = path,
+            .architecture = name_of(file.config().architecture),
+            .parameters = Layout(file.config()).count,
+            .type = std::string(format_of(file.main_type()).name),
+            .converses = converses(file.tokenizer())};
+}
+
+ModelLocation location_of_file(const fs::path& path) {
+    const fs::path root = root_of_model(path);
+    return {.name = (fs::is_directory(root) ? root.filename() : root.stem()).string(), .path = root};
+}
 
 Library& Workspace::library() {
     if (!library_) library_.emplace(home_.empty() ? default_home() : home_);
     return *library_;
 }
 
-Workspace::Reference Workspace::resolve(const std::string& model) {
-    const size_t at = model.rfind('@');
-    if (at == std::string::npos || library().find_run(model)) return {.run = library().run(model)};
-    return {.run = library().run(model.substr(0, at)), .checkpoint = model.substr(at + 1)};
+ModelLocation Workspace::locate(const std::string& model, bool needs_weights) {
+    const size_t at = library().find_run(model) ? std::string::npos : model.rfind('@');
+    if (const std::optional<Run> run = library().find_run(model.substr(0, at))) {
+        ModelLocation location{.run = run, .name = run->name};
+        if (needs_weights)
+            location.checkpoint = choose_checkpoint(library().checkpoints(run->id), run->name,
+                                                    at == std::string::npos ? "" : model.substr(at + 1));
+        return location;
+    }
+    const std::vector<ImportedModel> listed = library().models();
+    const auto named = [&](bool downloaded) {
+        return std::ranges::find_if(
+            listed, [&](const ImportedModel& each) { return each.name == model && each.downloaded == downloaded; });
+    };
+    if (named(true) != listed.end()) return {.name = model, .path = named(true)->path};
+    if (std::error_code unreadable; fs::exists(model, unreadable)) {
+        const ModelLocation location = location_of_file(model);
+        const auto known = std::ranges::find(listed, location.path, &ImportedModel::path);
+        return {.name = known != listed.end() ? known->name : location.name, .path = location.path};
+    }
+    if (named(false) != listed.end()) return {.name = model, .path = named(false)->path};
+    const bool looks_like_an_id =
+        std::ranges::count(model, '/') == 1 && !model.starts_with('/') && !looks_like_a_model(model);
+    if (model.starts_with('/')) fail("there is no {}; it may have been moved or deleted", model);
+    fail("there is no run called \"{}\", and no such model or file{}", model,
+         looks_like_an_id ? ". To download it, use the pull command" : "");
 }
 
-std::shared_ptr<const OpenModel> Workspace::open_model(const ModelChoice& choice, size_t tokens, size_t at_once) {
-    const auto [run, checkpoint] = resolve(choice.name);
-    if (auto live = live_model_.lock(); live && live->run == run.id && checkpoint.empty()) return live;
+Job Workspace::open_model(ModelChoice choice, ModelUse use, std::stop_token stop,
+                          std::shared_ptr<const OpenModel>& open) {
+    const std::optional<Run> named = library().find_run(choice.name);
+    if (open = live_model_.lock(); open && named && open->run == named->id) co_return;
+    const ModelLocation location = locate(choice.name);
+    if (!location.run) choice.name = location.path;
+    const auto changed = last_change(location.path);
+    if (open = latest_.model; open && latest_.choice == choice && latest_.changed == changed) co_return;
+    open.reset();
+    if (!location.run) close_models();
 
-    gpu::Device& device = devices_.choose(choice.device, {.tokens = at_once,
-                                                          .width = run.settings.model.width,
-                                                          .flops = 2 * real(run.settings.parameters) * real(tokens)});
+    auto reading = on_worker([&] { return location.read(); });
+    co_yield reading;
+    const ModelFile file = reading.get();
+    const ModelConfig& config = file.config();
+    const size_t parameters = Layout(config).count;
+    gpu::Device& device = devices_.choose(choice.device, {.tokens = use.at_once,
+                                                          .width = config.width,
+                                                          .flops = 2 * real(parameters) * real(use.tokens),
+                                                          .bytes = 8 * parameters});
+    if (parameters * sizeof(float) > device.info().memory_bytes / 10 * 9) {
+        fail("{} needs {:.1f} GB of memory, and {} has {:.1f} GB", location.name,
+             real(parameters * sizeof(float)) / 1e9, device.info().name, real(device.info().memory_bytes) / 1e9);
+    }
     const gpu::DataType precision = data_type_of(precision_for_use(device.info(), choice.precision));
-    const RunFolder folder(run.folder);
-    auto open = std::make_shared<OpenModel>(OpenModel{.run = run.id,
-                                                      .model = Model(device, run.settings.model, precision),
-                                                      .tokenizer = folder.read_tokenizer(),
-                                                      .documents_learned = run.settings.text.documents});
-    open->step = choose_step(library().checkpoints(run.id), run.name, checkpoint);
-    folder.read_weights(open->step, open->model);
-    return open;
-}
-
-Tokenizer Workspace::open_tokenizer(const std::string& model) {
-    return RunFolder(resolve(model).run.folder).read_tokenizer();
+    const auto loaded = std::make_shared<OpenModel>(
+        OpenModel{.run = location.run ? location.run->id : 0,
+                  .step = location.checkpoint.at.step,
+                  .model = Model(device, config, precision),
+                  .tokenizer = file.tokenizer(),
+                  .documents_learned = location.run ? location.run->settings.text.documents : 0,
+                  .imported = location.describe(file)});
+    for (const Part& part : file.parts()) {
+        file.read(part,
+                  [&](size_t offset, std::span<const float> values) { loaded->model.write_weights(offset, values); });
+        throw_if_cancelled(stop);
+        co_yield next_turn;
+    }
+    loaded->model.round_weights();
+    open = loaded;
+    if (!location.run) latest_ = {.choice = choice, .changed = changed, .model = loaded};
 }
 
 }  // namespace parrotlet

@@ -1,19 +1,42 @@
-// What the jobs share, on the engine thread: the library, the devices, and the model that is training.
+// What the jobs share, on the engine thread: the library, the devices, and the models that are open.
 #pragma once
 
+#include "engine/formats/model_file.h"
 #include "engine/jobs/devices.h"
+#include "engine/jobs/job.h"
 #include "engine/model/model.h"
 #include "engine/store/library.h"
-#include "engine/text/tokenizer.h"
 
 namespace parrotlet {
 
 struct OpenModel {
-    RunId run = 0;
+    RunId run = 0;  ///< Zero for an imported model.
     size_t step = 0;
     Model model;
     Tokenizer tokenizer;
     size_t documents_learned = 0;
+    ImportedModel imported;
+};
+
+/// What a model's name stands for. Reading it needs neither the library nor a device, so a worker can.
+struct ModelLocation {
+    std::optional<Run> run;
+    Checkpoint checkpoint;
+    std::string name;
+    std::filesystem::path path;  ///< Of an imported model.
+
+    [[nodiscard]] ModelFile read() const;
+    [[nodiscard]] Tokenizer read_tokenizer() const;
+    /// An imported model, for the library's list.
+    [[nodiscard]] ImportedModel describe(const ModelFile& file) const;
+};
+
+ModelLocation location_of_file(const std::filesystem::path& path);
+
+/// How much a model will be used, which decides its device.
+struct ModelUse {
+    size_t tokens = 0;
+    size_t at_once = 1;
 };
 
 class Workspace {
@@ -24,25 +47,28 @@ public:
     Library& library();
     Devices& devices() { return devices_; }
 
-    /// On the device that suits `tokens` tokens, `at_once` at a time.
-    std::shared_ptr<const OpenModel> open_model(const ModelChoice& choice, size_t tokens, size_t at_once = 1);
-    Tokenizer open_tokenizer(const std::string& model);
+    /// A run's name comes before a download's id, and that before a path. Throws if it is none of them.
+    ModelLocation locate(const std::string& model, bool needs_weights = true);
+
+    /// The latest imported model stays open, so that each turn of a conversation need not load it again.
+    Job open_model(ModelChoice choice, ModelUse use, std::stop_token stop, std::shared_ptr<const OpenModel>& open);
+    void close_models() { latest_ = {}; }
 
     /// Makes its run's name stand for this model, for as long as the trainer holds it.
     void set_live_model(const std::shared_ptr<const OpenModel>& model) { live_model_ = model; }
 
 private:
-    /// A model's name, taken apart.
-    struct Reference {
-        Run run;
-        std::string checkpoint;
+    struct Latest {
+        ModelChoice choice;
+        std::filesystem::file_time_type changed;
+        std::shared_ptr<const OpenModel> model;
     };
-    Reference resolve(const std::string& model);
 
     std::filesystem::path home_;
     std::optional<Library> library_;
     Devices devices_;
     std::weak_ptr<const OpenModel> live_model_;
+    Latest latest_;
 };
 
 }  // namespace parrotlet

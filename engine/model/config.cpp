@@ -1,6 +1,8 @@
 #include "engine/model/config.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "engine/error.h"
 
@@ -13,8 +15,14 @@ const std::map<std::string, Architecture>& architectures() {
 }
 
 std::string name_of(Architecture architecture) {
-    return std::ranges::find_if(architectures(), [&](const auto& entry) { return entry.second == architecture; })
-        ->first;
+    return std::array{"qwen3", "llama", "gpt2", "qwen2", "GenAI v1", "GenAI v2"}.at(static_cast<size_t>(architecture));
+}
+
+RopeScaling RopeScaling::yarn(double factor, size_t original_context) {
+    return {.kind = Kind::yarn,
+            .factor = factor,
+            .original_context = original_context,
+            .size = 1 + 0.1 * std::log(std::max(factor, 1.0))};
 }
 
 void check_size(std::string_view name, size_t value, size_t limit) {
@@ -22,7 +30,7 @@ void check_size(std::string_view name, size_t value, size_t limit) {
 }
 
 void validate(const ModelConfig& config) {
-    check_size("vocabulary", config.vocabulary, 1 << 20);
+    check_size("vocabulary", config.vocabulary, most_tokens);
     check_size("number of layers", config.layers, 256);
     check_size("width", config.width, 1 << 15);
     check_size("feed-forward width", config.inner_width, 1 << 18);
@@ -43,6 +51,13 @@ void validate(const ModelConfig& config) {
     }
     if (!(config.norm_epsilon > 0) || !(config.rope_theta > 0))
         fail("the norm's epsilon and RoPE's theta must be above zero");
+    const RopeScaling& scaling = config.rope_scaling;
+    const auto is_positive = [](double value) { return std::isfinite(value) && value > 0; };
+    if (!std::ranges::all_of(
+            std::array{scaling.factor, scaling.few_turns, scaling.many_turns - scaling.few_turns, scaling.size},
+            is_positive) ||
+        !std::ranges::all_of(scaling.divisors, is_positive))
+        fail("the settings of its RoPE scaling are impossible");
 }
 
 }  // namespace parrotlet

@@ -5,14 +5,35 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace parrotlet {
 
-enum class Architecture : std::uint8_t { qwen3, llama, gpt2 };
+enum class Architecture : std::uint8_t { qwen3, llama, gpt2, qwen2, genai_v1, genai_v2 };
 
-/// By the names that transformers and the command line use.
+/// Those that a new run can choose, by the names that transformers and the command line use.
 const std::map<std::string, Architecture>& architectures();
 std::string name_of(Architecture architecture);
+
+constexpr size_t most_tokens = 1 << 20;
+
+/// Slows RoPE's slowest pairs by `factor`, and leaves its fastest, so that a model reads a longer context.
+struct RopeScaling {
+    enum class Kind : std::uint8_t { none, llama3, yarn, listed };
+
+    Kind kind = Kind::none;
+    double factor = 1;
+    size_t original_context = 1;
+    double few_turns = 1;  ///< In that context. A pair with fewer is slowed in full, and one with many not at all.
+    double many_turns = 32;
+    bool rounds_ramp = true;
+    double size = 1;               ///< Multiplies queries and keys.
+    std::vector<double> divisors;  ///< If they are listed, one for each pair.
+
+    /// With the usual settings.
+    static RopeScaling yarn(double factor, size_t original_context);
+    bool operator==(const RopeScaling&) const = default;
+};
 
 struct ModelConfig {
     Architecture architecture = Architecture::qwen3;
@@ -26,13 +47,19 @@ struct ModelConfig {
     size_t context = 0;
     float norm_epsilon = 1e-5F;
     double rope_theta = 10000;
+    RopeScaling rope_scaling;
     bool tied = true;  ///< The head is the embedding.
 
+    [[nodiscard]] bool is_genai() const { return architecture >= Architecture::genai_v1; }
     [[nodiscard]] bool has_biases() const { return architecture == Architecture::gpt2; }
+    [[nodiscard]] bool has_qkv_bias() const { return has_biases() || architecture == Architecture::qwen2; }
     [[nodiscard]] bool has_layer_norm() const { return architecture == Architecture::gpt2; }
     [[nodiscard]] bool has_rope() const { return architecture != Architecture::gpt2; }
-    [[nodiscard]] bool has_gate() const { return architecture != Architecture::gpt2; }
-    [[nodiscard]] bool has_qk_norm() const { return architecture == Architecture::qwen3; }
+    [[nodiscard]] bool has_gate() const { return architecture != Architecture::gpt2 && !is_genai(); }
+    /// GenAI's comes after RoPE, but has no gains, so the order makes no difference.
+    [[nodiscard]] bool has_qk_norm() const {
+        return architecture == Architecture::qwen3 || architecture == Architecture::genai_v2;
+    }
 
     [[nodiscard]] size_t query_width() const { return heads * head_size; }
     [[nodiscard]] size_t kv_width() const { return kv_heads * head_size; }

@@ -13,6 +13,10 @@ public:
 
     /// `flat` follows the layout.
     void set_weights(const std::vector<float>& flat);
+    /// Writes a stretch of the master weights.
+    void write_weights(size_t offset, std::span<const float> values) const {
+        master_.slice_columns(offset, values.size()).write_bytes(std::as_bytes(values));
+    }
     /// Brings the rounded copy up to date, after a write to the master weights.
     void round_weights();
 

@@ -12,7 +12,9 @@ Weights bind_weights(const ModelConfig& config, const std::function<gpu::Tensor(
         return tensor_for({.name = name, .role = role, .rows = rows, .columns = columns});
     };
     const auto bias_of = [&](const std::string& name, size_t size) {
-        return config.has_biases() ? tensor(name + ".bias", bias, 1, size) : gpu::Tensor{};
+        return (name.ends_with("qkv") ? config.has_qkv_bias() : config.has_biases())
+                   ? tensor(name + ".bias", bias, 1, size)
+                   : gpu::Tensor{};
     };
     const auto linear = [&](const std::string& name, Parameter::Role role, size_t outputs, size_t inputs) {
         return gpu::Affine{.weight = tensor(name + ".weight", role, outputs, inputs), .bias = bias_of(name, outputs)};

@@ -1,6 +1,6 @@
 #include "engine/model/transformer.h"
 
-#include <cmath>
+#include "engine/model/rope.h"
 
 namespace parrotlet {
 namespace {
@@ -67,7 +67,9 @@ private:
     }
 
     Tensor expand(const Tensor& x, const Affine& w) {
-        return config_.has_gate() ? swiglu(p_, linear(p_, x, w)) : linear(p_, x, w, {}, gpu::Activation::gelu);
+        if (config_.has_gate()) return swiglu(p_, linear(p_, x, w));
+        using enum gpu::Activation;
+        return linear(p_, x, w, {}, config_.architecture == Architecture::genai_v2 ? squared_relu : gelu);
     }
 
     Tensor add_projection(const Tensor& residual, const Tensor& x, const Affine& w) {
@@ -98,27 +100,12 @@ Pass::Pass(const Model& model, size_t sequences, size_t length) : length(length)
 
 void Pass::set_first_position(const ModelConfig& config, size_t first) const {
     if (config.has_rope()) {
-        positions.write(rope_angles(config, first, length));
+        positions.write(rope_angles(config, first, length, config.rope_scaling.size));
         return;
     }
     std::vector<std::int32_t> indices(positions.rows);
     for (size_t row = 0; row < indices.size(); ++row) indices[row] = static_cast<std::int32_t>(first + row % length);
     positions.write(indices);
-}
-
-std::vector<float> rope_angles(const ModelConfig& config, size_t first, size_t count) {
-    const size_t half = config.head_size / 2;
-    std::vector<float> angles(count * config.head_size);
-    for (size_t pair = 0; pair < half; ++pair) {
-        // In double, because a float has no digits left for the angle once the position is in the millions.
-        const double speed = std::pow(config.rope_theta, -static_cast<double>(pair) / static_cast<double>(half));
-        for (size_t row = 0; row < count; ++row) {
-            const double angle = static_cast<double>(first + row) * speed;
-            angles[row * config.head_size + pair] = static_cast<float>(std::cos(angle));
-            angles[row * config.head_size + half + pair] = static_cast<float>(std::sin(angle));
-        }
-    }
-    return angles;
 }
 
 }  // namespace parrotlet

@@ -30,9 +30,6 @@ struct Pass {
     gpu::Tensor dropout_seed;
 };
 
-/// The cosines and sines that gpu::Rope takes, for `count` positions from `first`.
-std::vector<float> rope_angles(const ModelConfig& config, size_t first, size_t count);
-
 /// Records the model up to its head, and returns the normalised hidden states, one row a token.
 gpu::Tensor transformer(gpu::Program& p, const Model& model, const Pass& pass);
 

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "engine/model/rope.h"
+
 namespace parrotlet {
 
 using enum gpu::DataType;
 
-Decoder::Decoder(const Model& model)
+Decoder::Decoder(const Model& model, size_t longest_text)
     : model_(model),
-      capacity_(model.config().context),
+      capacity_(std::min(model.config().context, longest_text)),
       kept_first_(model.config().has_rope() ? std::min<size_t>(4, capacity_ / 2) : 0) {
     gpu::Device& device = model.device();
     const ModelConfig& config = model.config();
@@ -89,7 +91,7 @@ const Decoder::Reader& Decoder::reader_for(size_t count) {
 void Decoder::roll() {
     if (kept_first_ == 0) return;
     if (position_ == capacity_) save_first_keys_->run();
-    shift_.write(rope_angles(model_.config(), position_ + 1 - capacity_, 1));
+    shift_.write(rope_angles(model_.config(), position_ + 1 - capacity_, 1, 1));
     turn_first_keys_->run();
 }
 

@@ -15,7 +15,8 @@ namespace parrotlet {
 
 class Decoder {
 public:
-    explicit Decoder(const Model& model);
+    /// Where the length of the text is known, the cache need not be as long as the model's context.
+    explicit Decoder(const Model& model, size_t longest_text = std::numeric_limits<size_t>::max());
 
     /// Forgets everything, and queues a prompt. Of one longer than the context, only what the cache would keep is read.
     void start(TokenSpan prompt);

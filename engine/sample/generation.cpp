@@ -1,5 +1,6 @@
 #include "engine/sample/generation.h"
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -13,7 +14,12 @@ Generation::Generation(Decoder& decoder, const Tokenizer& tokenizer, const Token
       sampling_(std::move(sampling)),
       random_(sampling_.seed.value_or(std::random_device()()), Purpose::sampling),
       stream_(sampling_.stop_strings) {
-    decoder_.start(prompt.empty() ? Tokens{Tokenizer::end_of_text} : prompt);
+    decoder_.start(prompt.empty() ? tokenizer.encode_prompt("") : prompt);
+    const Vocabulary& vocabulary = tokenizer.vocabulary();
+    if (sampling_.ignore_end) never_drawn_ = vocabulary.ends;
+    for (size_t id = 0; id < tokenizer.size(); ++id) {
+        if (vocabulary.entries[id].kind == Vocabulary::Kind::unused) never_drawn_.push_back(static_cast<Token>(id));
+    }
     if (sampling_.tokens == 0) reply_.stop = StopReason::length;
 }
 
@@ -21,12 +27,12 @@ std::string Generation::advance() {
     if (!decoder_.advance()) return {};
     const Token token = draw();
     std::string text;
-    if (token == Tokenizer::end_of_text || token == Tokenizer::end_of_turn) {
+    if (std::ranges::count(tokenizer_.vocabulary().ends, token) != 0) {
         reply_.stop = StopReason::end;
     } else {
+        text = stream_.add(tokenizer_.bytes_after(reply_.ids.empty() ? token : reply_.ids.back(), token));
         reply_.ids.push_back(token);
         decoder_.append(token);
-        text = stream_.add(tokenizer_.bytes_of(token));
         if (reply_.ids.size() == sampling_.tokens) reply_.stop = StopReason::length;
         if (stream_.stopped()) reply_.stop = StopReason::string;
     }
@@ -37,7 +43,7 @@ std::string Generation::advance() {
 
 Token Generation::draw() {
     std::vector<float> logits = decoder_.logits();
-    if (sampling_.ignore_end) logits[Tokenizer::end_of_text] = logits[Tokenizer::end_of_turn] = -INFINITY;
+    for (const Token token : never_drawn_) logits[token] = -INFINITY;
     return draw_token(logits, sampling_, random_);
 }
 

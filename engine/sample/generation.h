@@ -28,6 +28,7 @@ private:
     Sampling sampling_;
     Random random_;
     TextStream stream_;
+    Tokens never_drawn_;
     Reply reply_;
 };
 

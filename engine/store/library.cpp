@@ -75,7 +75,8 @@ const Checkpoint& best_of(const std::vector<Checkpoint>& checkpoints) {
     });
 }
 
-Library::Library(const std::filesystem::path& home) : runs_folder_(std::filesystem::absolute(home) / "runs") {
+Library::Library(const std::filesystem::path& home)
+    : runs_folder_(std::filesystem::weakly_canonical(std::filesystem::absolute(home)) / "runs") {
     std::error_code error;
     std::filesystem::create_directories(runs_folder_, error);
     if (error) fail("cannot keep runs in {}: {}", home.string(), error.message());
@@ -253,13 +254,53 @@ std::vector<Checkpoint> Library::checkpoints(RunId run) {
     return checkpoints;
 }
 
-std::vector<Conversation> Library::conversations(RunId run) {
+std::vector<ImportedModel> Library::models() {
+    std::vector<ImportedModel> models;
+    Query query(
+        *database_,
+        "SELECT id, name, path, downloaded, architecture, parameters, type, converses FROM models ORDER BY id DESC");
+    while (query.executeStep()) {
+        // The path of a download is relative, so that the library can be moved.
+        models.push_back({.id = query.getColumn(0).getInt64(),
+                          .name = query.text(1),
+                          .path = models_folder() / query.text(2),
+                          .downloaded = query.count(3) != 0,
+                          .architecture = query.text(4),
+                          .parameters = query.count(5),
+                          .type = query.text(6),
+                          .converses = query.count(7) != 0});
+    }
+    return models;
+}
+
+ImportedModel Library::add_model(const ImportedModel& model) {
+    const bool is_ours = model.path.parent_path() == models_folder();
+    Query(*database_,
+          "INSERT INTO models (name, path, downloaded, architecture, parameters, type, converses) VALUES (?1, ?2, ?3, "
+          "?4, ?5, ?6, ?7)"
+          " ON CONFLICT (path) DO UPDATE SET name = iif(?3, ?1, name), downloaded = downloaded OR ?3, architecture = "
+          "?4, parameters = ?5, type = ?6, converses = ?7",
+          repair_utf8(model.name), (is_ours ? model.path.filename() : model.path).string(), is_ours && model.downloaded,
+          model.architecture, model.parameters, model.type, model.converses)
+        .exec();
+    const std::vector<ImportedModel> all = models();
+    const auto stored = std::ranges::find(all, model.path, &ImportedModel::path);
+    if (stored == all.end()) fail("another program has just removed {}", model.name);
+    return *stored;
+}
+
+void Library::remove_model(const ImportedModel& model) {
+    Query(*database_, "DELETE FROM models WHERE id = ?", model.id).exec();
+    if (model.downloaded) std::filesystem::remove_all(models_folder() / model.path.filename());
+}
+
+std::vector<Conversation> Library::conversations(Speaker speaker) {
     std::vector<Conversation> conversations;
     Query query(
         *database_,
         "SELECT conversation, message, reply FROM exchanges JOIN conversations ON conversations.id = conversation"
-        " WHERE run = ? ORDER BY conversation, exchanges.id",
-        run);
+        " WHERE run = ? OR model = ? ORDER BY conversation, exchanges.id",
+        speaker.run, speaker.model);
     while (query.executeStep()) {
         const std::int64_t id = query.getColumn(0).getInt64();
         if (conversations.empty() || conversations.back().id != id) conversations.push_back({.id = id});
@@ -268,10 +309,12 @@ std::vector<Conversation> Library::conversations(RunId run) {
     return conversations;
 }
 
-std::int64_t Library::add_exchange(RunId run, std::int64_t conversation, const Exchange& exchange) {
+std::int64_t Library::add_exchange(Speaker speaker, std::int64_t conversation, const Exchange& exchange) {
     SQLite::Transaction transaction(*database_);
     if (conversation == 0) {
-        Query(*database_, "INSERT INTO conversations (run) VALUES (?)", run).exec();
+        Query(*database_, "INSERT INTO conversations (run, model) VALUES (nullif(?, 0), nullif(?, 0))", speaker.run,
+              speaker.model)
+            .exec();
         conversation = database_->getLastInsertRowid();
     }
     Query(*database_, "INSERT INTO exchanges (conversation, message, reply) VALUES (?, ?, ?)", conversation,

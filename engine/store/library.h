@@ -1,4 +1,4 @@
-// The user's runs and conversations: a SQLite database, and a folder of files for each run beside it.
+// The user's runs, models and conversations: a SQLite database, and a folder of files for each run beside it.
 // Several processes may have one library open.
 #pragma once
 
@@ -43,10 +43,19 @@ public:
     /// By step.
     std::vector<Checkpoint> checkpoints(RunId run);
 
+    /// Newest first.
+    std::vector<ImportedModel> models();
+    /// Where downloads go.
+    [[nodiscard]] std::filesystem::path models_folder() const { return runs_folder_.parent_path() / "models"; }
+    /// Adds it, or brings up to date what is known of its path. Returns it as stored.
+    ImportedModel add_model(const ImportedModel& model);
+    /// With its conversations. Its files go too only if it was downloaded.
+    void remove_model(const ImportedModel& model);
+
     /// Oldest first.
-    std::vector<Conversation> conversations(RunId run);
+    std::vector<Conversation> conversations(Speaker speaker);
     /// Starts a conversation if the id is zero. Returns the id.
-    std::int64_t add_exchange(RunId run, std::int64_t conversation, const Exchange& exchange);
+    std::int64_t add_exchange(Speaker speaker, std::int64_t conversation, const Exchange& exchange);
     void delete_conversation(std::int64_t conversation);
 
 private:

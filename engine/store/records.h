@@ -1,6 +1,7 @@
 // What the library keeps about a run, as plain values that can cross threads.
 #pragma once
 
+#include "engine/text/chat_format.h"
 #include "engine/train/schedule.h"
 #include "engine/train/score.h"
 #include "engine/train/settings.h"
@@ -53,9 +54,26 @@ struct Checkpoint {
     bool kept = false;  ///< Even when it is neither the best nor the last.
 };
 
-struct Exchange {
-    std::string message;
-    std::string reply;
+using ModelId = std::int64_t;
+
+/// One that was downloaded into the library, or opened where it lies.
+struct ImportedModel {
+    ModelId id = 0;
+    std::string name;
+    std::filesystem::path path;
+    bool downloaded = false;
+    std::string architecture;
+    size_t parameters = 0;
+    std::string type;  ///< Of most of its weights.
+    bool converses = false;
+
+    bool operator==(const ImportedModel&) const = default;
+};
+
+/// Whose a conversation is. One of the two is zero.
+struct Speaker {
+    RunId run = 0;
+    ModelId model = 0;
 };
 
 struct Conversation {

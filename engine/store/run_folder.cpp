@@ -25,7 +25,7 @@ void add_tensors(std::vector<NamedTensor>& tensors, const std::string& prefix, c
 void load_tensors(const SafetensorsFile& file, const std::string& prefix, const Layout& layout,
                   const gpu::Tensor& flat) {
     for (const Parameter& parameter : layout.parameters) {
-        parameter.in(flat).write_bytes(std::as_bytes(file.values(prefix + parameter.name, parameter.size())));
+        parameter.in(flat).write_bytes(file.floats(prefix + parameter.name, parameter.size()));
     }
 }
 
@@ -69,7 +69,7 @@ void RunFolder::remove_if_abandoned() const {
 }
 
 void RunFolder::write_text(const Tokenizer& tokenizer, TokenSpan training, TokenSpan validation) const {
-    write_hf_tokenizer(path_ / "tokenizer.json", tokenizer);
+    write_hf_tokenizer(path_ / "tokenizer.json", tokenizer.vocabulary());
     system::write_durably(path_ / "training.tokens", {std::as_bytes(training)});
     system::write_durably(path_ / "validation.tokens", {std::as_bytes(validation)});
 }
@@ -82,7 +82,29 @@ RunText RunFolder::read_text() const {
 }
 
 Tokenizer RunFolder::read_tokenizer() const {
-    return read_hf_tokenizer(path_ / "tokenizer.json");
+    const fs::path path = path_ / "tokenizer.json";
+    const Vocabulary saved = read_hf_tokenizer(path);
+    Tokenizer tokenizer;
+    for (const Merge& merge : saved.merges) {
+        if (std::cmp_less(std::max(merge.first, merge.second), tokenizer.size())) tokenizer.add(merge);
+    }
+    if (!std::ranges::equal(saved.entries, tokenizer.vocabulary().entries, {}, &Vocabulary::Entry::text,
+                            &Vocabulary::Entry::text))
+        fail("{} is damaged: its tokens are not those of its merges", path.string());
+    return tokenizer;
+}
+
+Tokens RunFolder::read_validation() const {
+    const system::MappedFile file = read_tokens(path_ / "validation.tokens", read_tokenizer());
+    return {file.values<Token>().begin(), file.values<Token>().end()};
+}
+
+ModelFile RunFolder::open_checkpoint(size_t step, const ModelConfig& config) const {
+    const SafetensorsFile file(checkpoint_file(step, "weights"));
+    return ModelFile({.config = config,
+                      .vocabulary = read_tokenizer().vocabulary(),
+                      .tensors = file.tensors(),
+                      .storage = file.mapping()});
 }
 
 void RunFolder::write_checkpoint(size_t step, const Snapshot& snapshot) const {
@@ -103,7 +125,7 @@ void RunFolder::read_weights(size_t step, Model& model) const {
 
 void RunFolder::read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const {
     const SafetensorsFile file(checkpoint_file(step, "optimizer"));
-    optimizer.state.write_bytes(std::as_bytes(file.values("state", optimizer.state.size())));
+    optimizer.state.write_bytes(file.floats("state", optimizer.state.size()));
     load_tensors(file, "first_moment.", layout, optimizer.first_moments);
     load_tensors(file, "second_moment.", layout, optimizer.second_moments);
 }

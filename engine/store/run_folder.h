@@ -1,7 +1,7 @@
 // The files of one run: its tokenizer, its text as tokens, and its checkpoints.
 #pragma once
 
-#include "engine/text/tokenizer.h"
+#include "engine/formats/model_file.h"
 #include "engine/train/optimizer.h"
 #include "system/files.h"
 
@@ -34,8 +34,10 @@ public:
     void write_text(const Tokenizer& tokenizer, TokenSpan training, TokenSpan validation) const;
     [[nodiscard]] RunText read_text() const;
     [[nodiscard]] Tokenizer read_tokenizer() const;
+    [[nodiscard]] Tokens read_validation() const;
 
     void write_checkpoint(size_t step, const Snapshot& snapshot) const;
+    [[nodiscard]] ModelFile open_checkpoint(size_t step, const ModelConfig& config) const;
     void read_weights(size_t step, Model& model) const;
     void read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const;
 

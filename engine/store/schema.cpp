@@ -64,6 +64,28 @@ constexpr std::array migrations{R"sql(
         reply TEXT NOT NULL
     );
     CREATE INDEX exchanges_by_conversation ON exchanges (conversation);
+)sql",
+                                R"sql(
+    CREATE TABLE models (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        name TEXT NOT NULL,
+        path TEXT NOT NULL UNIQUE,
+        downloaded INTEGER NOT NULL,
+        architecture TEXT NOT NULL,
+        parameters INTEGER NOT NULL,
+        type TEXT NOT NULL,
+        converses INTEGER NOT NULL
+    );
+    CREATE TABLE owned_conversations (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        run INTEGER REFERENCES runs ON DELETE CASCADE,
+        model INTEGER REFERENCES models ON DELETE CASCADE,
+        created TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+        CHECK ((run IS NULL) != (model IS NULL))
+    );
+    INSERT INTO owned_conversations (id, run, created) SELECT id, run, created FROM conversations;
+    DROP TABLE conversations;
+    ALTER TABLE owned_conversations RENAME TO conversations;
 )sql"};
 
 size_t format_of(SQLite::Database& database) {
@@ -80,6 +102,7 @@ void migrate(SQLite::Database& database) {
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
     database.exec("PRAGMA journal_mode = WAL");
+    database.exec("PRAGMA foreign_keys = OFF");  // Or dropping a table to remake it would empty those that refer to it.
     for (size_t format = format_of(database); format < migrations.size(); ++format) {
         SQLite::Transaction transaction(database);
         database.exec(migrations.at(format));

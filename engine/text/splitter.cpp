@@ -34,19 +34,29 @@ bool starts_with_white_space(std::string_view text) {
     return u_isUWhiteSpace(icu::UnicodeString::fromUTF8(text.substr(0, 4)).char32At(0)) != 0;
 }
 
-Owned<pcre2_code> compile_pattern() {
-    const std::string pattern = with_unicode_spaces(std::string(split_pattern));
-    int error = 0;
-    PCRE2_SIZE where = 0;
-    Owned<pcre2_code> code(
-        pcre2_compile(units_of(pattern), pattern.size(), PCRE2_UTF | PCRE2_ANCHORED, &error, &where, nullptr),
-        pcre2_code_free);
-    if (!code) fail("the tokenizer needs PCRE2 10.40 or later");
-    pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE);
-    return code;
-}
-
 }  // namespace
+
+struct Splitter::Pattern {
+    explicit Pattern(const std::string& source)
+        : is_known(source == split_pattern || source == gpt2_pattern || source == llama3_pattern) {
+        const std::string pattern = with_unicode_spaces(source);
+        int error = 0;
+        PCRE2_SIZE where = 0;
+        code.reset(pcre2_compile(units_of(pattern), pattern.size(),
+                                 PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | (is_known ? PCRE2_ANCHORED : 0),
+                                 &error, &where, nullptr));
+        if (!code) fail("its pattern for splitting text is not supported: {:.200}", source);
+        pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE);
+    }
+
+    bool is_known;  ///< To match every character, and in linear time.
+    Owned<pcre2_code> code{nullptr, pcre2_code_free};
+};
+
+Splitter::Splitter(const std::vector<std::string>& patterns) {
+    if (patterns.size() > 16) fail("it splits text in more than 16 stages");
+    for (const std::string& pattern : patterns) patterns_.push_back(std::make_shared<Pattern>(pattern));
+}
 
 /// A piece always ends with the last line break in a stretch of white space.
 size_t piece_boundary_after(std::string_view text, size_t offset) {
@@ -61,20 +71,27 @@ size_t piece_boundary_after(std::string_view text, size_t offset) {
     return text.size();
 }
 
-void for_each_piece(std::string_view text, const std::function<void(std::string_view)>& visit) {
-    static const Owned<pcre2_code> code = compile_pattern();
+// NOLINTNEXTLINE(misc-no-recursion): once for each pattern
+void Splitter::split(std::string_view text, size_t stage, const Visit& visit) const {
+    if (stage == patterns_.size()) return visit(text);
+    const Pattern& pattern = *patterns_[stage];
     const Owned<pcre2_match_data> match(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
     const Owned<pcre2_match_context> limits(pcre2_match_context_create(nullptr), pcre2_match_context_free);
-    pcre2_set_match_limit(limits.get(), std::numeric_limits<std::uint32_t>::max());  // A piece may be of any length.
+    // A piece may be of any length, but a pattern from a file might take for ever.
+    if (pattern.is_known) pcre2_set_match_limit(limits.get(), std::numeric_limits<std::uint32_t>::max());
     for (size_t start = 0; start < text.size();) {
         // The first match checks the whole text, which the others need not do again.
-        const std::uint32_t options = start == 0 ? 0 : PCRE2_NO_UTF_CHECK;
-        if (pcre2_match(code.get(), units_of(text), text.size(), start, options, match.get(), limits.get()) < 0) {
-            fail("the text is not UTF-8");
-        }
-        const size_t end = pcre2_get_ovector_pointer(match.get())[1];
-        visit(text.substr(start, end - start));
-        start = end;
+        const std::uint32_t options = PCRE2_NOTEMPTY | (start == 0 && stage == 0 ? 0 : PCRE2_NO_UTF_CHECK);
+        const int result =
+            pcre2_match(pattern.code.get(), units_of(text), text.size(), start, options, match.get(), limits.get());
+        if (result == PCRE2_ERROR_NOMATCH) return split(text.substr(start), stage + 1, visit);
+        if (result <= PCRE2_ERROR_UTF8_ERR1 && result >= PCRE2_ERROR_UTF8_ERR21) fail("the text is not UTF-8");
+        const PCRE2_SIZE* found = pcre2_get_ovector_pointer(match.get());
+        if (result < 0 || found[0] < start || found[1] <= found[0])
+            fail("the tokenizer's pattern cannot split this text");
+        if (found[0] > start) split(text.substr(start, found[0] - start), stage + 1, visit);
+        split(text.substr(found[0], found[1] - found[0]), stage + 1, visit);
+        start = found[1];
     }
 }
 

@@ -1,5 +1,6 @@
 #include "engine/text/utf8.h"
 
+#include <unicode/normalizer2.h>
 #include <unicode/unistr.h>
 #include <unicode/utf8.h>
 
@@ -14,6 +15,21 @@ size_t character_start(std::string_view text, size_t offset) {
     if (offset >= text.size()) return text.size();
     while (offset > 0 && U8_IS_TRAIL(text[offset])) --offset;
     return offset;
+}
+
+std::string spell_utf16_unit(char16_t unit) {
+    std::string bytes(U8_MAX_LENGTH, '\0');
+    size_t length = 0;
+    U8_APPEND_UNSAFE(bytes, length, unit);
+    return bytes.substr(0, length);
+}
+
+std::string normalise_to_nfc(std::string_view text) {
+    std::string normal;
+    icu::StringByteSink<std::string> sink(&normal);
+    UErrorCode status = U_ZERO_ERROR;
+    icu::Normalizer2::getNFCInstance(status)->normalizeUTF8(0, text, sink, nullptr, status);
+    return normal;
 }
 
 size_t complete_length(std::string_view bytes) {

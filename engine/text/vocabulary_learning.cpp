@@ -138,12 +138,13 @@ private:
 Tokenizer learn_tokenizer(const Documents& documents, TokenizerKind kind, size_t size, const std::stop_token& stop) {
     const std::vector<std::string_view> excerpts = excerpts_of(documents, size);
     if (kind == TokenizerKind::characters) return learn_characters(excerpts, size);
+    const Splitter splitter;
 
     constexpr size_t longest_token = 64;
     Counts pieces;
     for (const std::string_view text : excerpts) {
         throw_if_cancelled(stop);
-        for_each_piece(text, [&](std::string_view piece) {
+        splitter.for_each_piece(text, [&](std::string_view piece) {
             for (size_t at = 0; at < piece.size(); at += longest_token) ++pieces[piece.substr(at, longest_token)];
         });
     }

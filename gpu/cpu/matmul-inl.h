@@ -123,12 +123,12 @@ inline void multiply_wide(const Matmul& op, Region region, Epilogue epilogue) {
 
 template <class Words>
 void multiply_region(const Matmul& op, Region region) {
-    const bool gelu = op.activation == Activation::gelu;
+    const bool activates = op.activation != Activation::none;
     const Rows out = rows_of(op.out).from(region.row, region.column);
     const Rows residual = rows_of(op.residual).from(region.row, region.column);
     const Epilogue epilogue{
         .out = op.before_activation ? rows_of(op.before_activation).from(region.row, region.column) : out,
-        .residual = gelu ? Rows{} : residual,
+        .residual = activates ? Rows{} : residual,
         .bias = rows_of(op.bias).from(0, region.column).data,
         .scale = op.scale};
     constexpr size_t wide = 256;
@@ -141,7 +141,8 @@ void multiply_region(const Matmul& op, Region region) {
     } else {
         multiply_in_blocks<Words>(op, region, epilogue);
     }
-    if (gelu) add_rest(epilogue.out, region.rows, region.columns, {.out = out, .residual = residual}, true);
+    if (activates)
+        add_rest(epilogue.out, region.rows, region.columns, {.out = out, .residual = residual}, op.activation);
 }
 
 template <class Words>

@@ -36,12 +36,15 @@ struct Extent {
     size_t depth;
 };
 
-/// The epilogue of a product that is already scaled, with GELU before the residual if asked for.
-HWY_NOINLINE inline void add_rest(Rows product, size_t rows, size_t columns, Epilogue rest, bool gelu = false) {
+/// The epilogue of a product that is already scaled, with any activation before the residual.
+HWY_NOINLINE inline void add_rest(Rows product, size_t rows, size_t columns, Epilogue rest,
+                                  Activation activation = Activation::none) {
     for (size_t row = 0; row < rows; ++row) {
         for_vectors(columns, [&](auto part) {
-            const Vector x = plus_optional(part.load(product[row]), part, rest.bias);
-            part.store(rest.out[row], plus_optional(gelu ? x * gelu_gate(x) : x, part, rest.residual[row]));
+            Vector x = plus_optional(part.load(product[row]), part, rest.bias);
+            if (activation == Activation::gelu) x *= gelu_gate(x);
+            if (activation == Activation::squared_relu) x *= hn::ZeroIfNegative(x);
+            part.store(rest.out[row], plus_optional(x, part, rest.residual[row]));
         });
     }
 }

@@ -105,7 +105,7 @@ void lower_product(const Matmul& op, const Target& target, DispatchList& list) {
     dispatch.threads = products.threads(tile);
     dispatch.options.insert(dispatch.options.end(),
                             {tile.rows, tile.columns, tile.patch_rows, tile.patch_columns, products.slab(),
-                             op.transpose_a, op.transpose_b, op.activation == Activation::gelu});
+                             op.transpose_a, op.transpose_b, static_cast<std::uint32_t>(op.activation)});
     list.add(std::move(dispatch));
     if (parts > 1) list.add_sum(out, op.out, static_cast<bool>(op.residual));
 }

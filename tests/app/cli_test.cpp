@@ -166,6 +166,21 @@ TEST_F(CommandLine, WorksWithoutAVulkanDriver) {
     EXPECT_EQ(train()["step"], 60);
 }
 
+TEST_F(CommandLine, ExportsARunAndOpensTheResult) {
+    train();
+    const json original = result("generate birds --prompt The --temperature 0 --tokens 12");
+    for (const QString out : {"birds-hf", "birds.gguf"}) {
+        EXPECT_EQ(result("export birds " + out + " --type f32")["path"],
+                  std::filesystem::weakly_canonical(scratch / out.toStdString()).string());
+        EXPECT_EQ(result("generate " + out + " --prompt The --temperature 0 --tokens 12"), original);
+        EXPECT_THAT(run("export birds@last " + out).errors, HasSubstr("--force"));
+    }
+    EXPECT_THAT(run("export birds birds.gguf --type q4_0 --force").output,
+                testing::AllOf(HasSubstr("nats a token"), HasSubstr("ollama create birds")));
+    result("chat birds.gguf --message The");
+    EXPECT_EQ(result("models")["type"], "q4_0");
+}
+
 TEST_F(CommandLine, ChecksAndProfilesAVulkanDevice) {
     const std::vector<json> report = rows("check");
     EXPECT_EQ(report.front()["id"], "vulkan:0");

@@ -26,9 +26,12 @@ public:
 
     template <class Kind = QWidget>
     Kind* find(const QString& name = {}) {
-        auto* found = window_.findChild<Kind*>(name);
-        if (found == nullptr) qFatal("the window has no %s", qPrintable(name));
-        return found;
+        const QList<Kind*> all = window_.findChildren<Kind*>(name);
+        if (all.empty()) qFatal("the window has no %s", qPrintable(name));
+        // Runs and models each have a chat.
+        const auto visible =
+            std::ranges::find_if(all, [](const QObject* each) { return each->property("visible").toBool(); });
+        return visible != all.end() ? *visible : all.front();
     }
 
     bool shows(const QString& name) { return find(name)->isVisible(); }

@@ -1,6 +1,7 @@
 #include <QAbstractItemModelTester>
 #include <QAbstractItemView>
 #include <QChartView>
+#include <QClipboard>
 #include <QInputDialog>
 #include <QMessageBox>
 #include <QXYSeries>
@@ -22,6 +23,12 @@ using window::Trend;
 
 Points curve(WindowDriver& user, int series) {
     return dynamic_cast<QXYSeries&>(*user.find<QChartView>()->chart()->series().at(series)).points();
+}
+
+void agree(QMessageBox& box) {
+    for (QAbstractButton* button : box.buttons()) {
+        if (box.buttonRole(button) == QMessageBox::DestructiveRole) button->click();
+    }
 }
 
 /// Answers the dialog that `open` shows.
@@ -135,11 +142,7 @@ private Q_SLOTS:
 
         answer<QMessageBox>(action("delete"), [](QMessageBox& box) { box.defaultButton()->click(); });
         QVERIFY(user.shows("title"));
-        answer<QMessageBox>(action("delete"), [](QMessageBox& box) {
-            for (QAbstractButton* button : box.buttons()) {
-                if (box.buttonRole(button) == QMessageBox::DestructiveRole) button->click();
-            }
-        });
+        answer<QMessageBox>(action("delete"), agree);
         EVENTUALLY(user.shows("welcome_sample"));
         QVERIFY(std::filesystem::is_empty(scratch / "home/runs"));
     }
@@ -174,6 +177,49 @@ private Q_SLOTS:
         user.type("name", "old");
         user.click("start");
         EVENTUALLY(user.text("new_run_error").startsWith("There is already a run"));
+    }
+
+    void a_run_is_exported_and_the_file_opens_as_a_model() {
+        Scratch scratch;
+        WindowDriver user(scratch / "home");
+        EVENTUALLY(user.shows("welcome_sample"));
+        user.click("welcome_sample");
+        EVENTUALLY(user.find("start")->isEnabled());
+        choose_small_model(user, "30");
+        user.click("start");
+        EVENTUALLY(user.find<QAction>("extend")->isEnabled());
+
+        const std::filesystem::path file = scratch.write("mine.gguf", "precious");
+        user.click("export_run");
+        EVENTUALLY(user.window().findChild<QDialog*>() != nullptr && user.shows("start_export"));
+        user.choose("export_type", "q8_0");
+        user.type("export_destination", file.c_str());
+        answer<QMessageBox>([&] { user.click("start_export"); },
+                            [](QMessageBox& box) { box.defaultButton()->click(); });
+        QCOMPARE(contents_of(file), "precious");
+        answer<QMessageBox>([&] { user.click("start_export"); }, agree);
+        EVENTUALLY(!user.shows("start_export"));
+        QVERIFY(user.text("export_report").contains("In q8_0, its loss"));
+        user.click("copy_command");
+        QVERIFY(QApplication::clipboard()->text().startsWith("llama-completion -m " + QString(file.c_str())));
+        user.click("close_export");
+
+        user.drop(scratch.write("page.gguf", "<!doctype html>"));
+        EVENTUALLY(user.text("get_error").contains("page.gguf is a web page"));
+        user.type("repository", "not an id");
+        user.click("download");
+        EVENTUALLY(user.text("get_error").contains("not the id of a model"));
+
+        const QAbstractItemModelTester tester(user.find<QAbstractItemView>("models")->model());
+        user.drop(file);
+        EVENTUALLY(user.text("model_title") == "mine");
+        user.type("composer", "Once");
+        user.click("send");
+        EVENTUALLY(user.find("delete_conversation")->isEnabled());
+        QVERIFY(user.text("transcript").size() > 10);
+        answer<QMessageBox>([&] { user.click("remove_model"); }, agree);
+        EVENTUALLY(user.shows("title"));
+        QVERIFY(std::filesystem::exists(file));
     }
 
     void a_reduced_curve_keeps_its_spikes() {

@@ -136,6 +136,52 @@ TEST_F(Jobs, ARunIsAllThereAfterARestart) {
     EXPECT_EQ(generate("tales").ids, before.ids);
 }
 
+TEST_F(Jobs, ALibraryOfFormatOneOpensWhole) {
+    fs::copy(fs::path(FIXTURES) / "library-format-1", scratch / "home", fs::copy_options::recursive);
+    const event::RunLoaded loaded = load("birds");
+    EXPECT_EQ(loaded.metrics.size(), 30);
+    const auto conversations =
+        client->ask<event::ConversationsLoaded>(request::LoadConversations{{.run = loaded.run.id}}).conversations;
+    ASSERT_EQ(conversations.size(), 1);
+    EXPECT_EQ(conversations[0].exchanges.at(1).reply, " p prarot");
+
+    std::string text;
+    for (int line = 1; line <= 40; ++line) text += "The " + std::to_string(line * 7) + " parrots flew home.\n";
+    const auto scored = client->ask<event::Evaluated>(
+        request::Evaluate{.model = {.name = "birds"}, .file = scratch.write("text.txt", text)});
+    EXPECT_NEAR(scored.score.loss, 2.094388, 1e-5) << "as the version that made it scored this";
+    EXPECT_EQ(train(request::Resume{.run = "birds", .more = {.steps = 5}}).now.step, 35);
+
+    client->ask(request::DeleteRun{"birds"});
+    EXPECT_TRUE(client->ask<event::ConversationsLoaded>(request::LoadConversations{{.run = loaded.run.id}})
+                    .conversations.empty());
+}
+
+TEST_F(Jobs, AnImportedModelFollowsItsFileAndRemovingItLeavesThat) {
+    train(training("first", 60));
+    request::Train other = training("second", 60);
+    other.options.seed = 2;
+    train(other);
+    const std::string file = scratch / "model.gguf";
+    for (const char* run : {"first", "second"}) {
+        client->ask(request::Export{.model = run,
+                                    .options = {.destination = file, .type = ElementType::f32, .replaces = true}});
+        EXPECT_EQ(generate(file).ids, generate(run).ids);
+    }
+    EXPECT_NE(generate("first").ids, generate("second").ids);
+
+    client->ask(request::Chat{.model = {.name = file}, .message = "Once", .sampling = {.tokens = 3}});
+    restart();
+    const ImportedModel listed = client->ask<event::ModelAdded>(request::AddModel{file}).model;
+    EXPECT_THAT(client->ask<event::ModelsListed>(request::ListModels{}).models, testing::ElementsAre(listed));
+    EXPECT_EQ(
+        client->ask<event::ConversationsLoaded>(request::LoadConversations{{.model = listed.id}}).conversations.size(),
+        1);
+    client->ask(request::RemoveModel{"model"});
+    EXPECT_TRUE(client->ask<event::ModelsListed>(request::ListModels{}).models.empty());
+    EXPECT_TRUE(fs::exists(file));
+}
+
 TEST_F(Jobs, AResumedRunEqualsAnUnbrokenOneOnTheCpu) {
     expect_exact_resume("cpu", 4000);
 }
@@ -198,7 +244,8 @@ TEST_F(Jobs, ChatAnswersFromTheLiveWeightsWhileTrainingGoesOn) {
     const event::RunLoaded loaded = load("live");
     EXPECT_EQ(loaded.run.status, RunStatus::stopped);
     EXPECT_TRUE(loaded.metrics.back().validation);
-    EXPECT_EQ(loaded.conversations.at(0).exchanges.at(0).message, chat.message);
+    const auto stored = client->ask<event::ConversationsLoaded>(request::LoadConversations{{.run = loaded.run.id}});
+    EXPECT_EQ(stored.conversations.at(0).exchanges.at(0).message, chat.message);
 }
 
 TEST_F(Jobs, TextFarPastTheContextStaysAsGoodAsAtTheStart) {

@@ -98,9 +98,9 @@ RC_GTEST_PROP(Splitter, ACutAtABoundaryChangesNoPiece, ()) {
     const std::string text = joined(*rc::gen::container<Documents>(parts));
     const size_t cut = piece_boundary_after(text, *rc::gen::inRange<size_t>(0, text.size() + 1));
     std::vector<std::string_view> whole, in_two;
-    for_each_piece(text, [&](std::string_view piece) { whole.push_back(piece); });
+    Splitter().for_each_piece(text, [&](std::string_view piece) { whole.push_back(piece); });
     for (const std::string_view half : {std::string_view(text).substr(0, cut), std::string_view(text).substr(cut)}) {
-        for_each_piece(half, [&](std::string_view piece) { in_two.push_back(piece); });
+        Splitter().for_each_piece(half, [&](std::string_view piece) { in_two.push_back(piece); });
     }
     RC_ASSERT(std::ranges::equal(whole, in_two));
 }
@@ -148,8 +148,8 @@ TEST(Tokenizer, TakesAMillionOfTheSameCharacter) {
 
 TEST(Tokenizer, ComesBackFromItsFile) {
     const Scratch scratch;
-    write_hf_tokenizer(scratch / "tokenizer.json", story_tokenizer());
-    EXPECT_EQ(read_hf_tokenizer(scratch / "tokenizer.json").merges(), story_tokenizer().merges());
+    write_hf_tokenizer(scratch / "tokenizer.json", story_tokenizer().vocabulary());
+    EXPECT_EQ(read_hf_tokenizer(scratch / "tokenizer.json").merges, story_tokenizer().merges());
 }
 
 TEST(Stories, AreVariedCompleteAndRepeatable) {

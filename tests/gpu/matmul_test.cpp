@@ -76,6 +76,12 @@ TEST_P(Ops, MatmulFusesScaleBiasActivationAndResidual) {
         EXPECT_TRUE(
             holds(op.out, tabulate(rows, columns, [&](size_t r, size_t c) { return before(r, c) + residual(r, c); })));
 
+        op.activation = gpu::Activation::squared_relu;
+        run(op);
+        EXPECT_TRUE(holds(op.out, tabulate(rows, columns, [&](size_t r, size_t c) {
+                              return std::pow(std::max(before(r, c), 0.0), 2) + residual(r, c);
+                          })));
+
         op.activation = gpu::Activation::gelu;
         op.before_activation = blank(rows, columns);
         run(op);

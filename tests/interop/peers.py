@@ -9,6 +9,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 ROOT = Path(__file__).resolve().parents[2]
+CLI = ROOT / "build/bin/parrotlet-cli"
 Weights = dict[str, torch.Tensor]
 
 GPT2_NAMES = {
@@ -40,7 +41,7 @@ LLAMA_NAMES = {
 
 def cli(home: Path, *arguments: object) -> list[Any]:
     """The JSON lines that a command prints."""
-    command = [str(word) for word in (ROOT / "build/bin/parrotlet-cli", "--home", home, "--json", *arguments)]
+    command = [str(word) for word in (CLI, "--home", home, "--json", *arguments)]
     return [
         json.loads(line) for line in subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     ]

@@ -2,7 +2,6 @@
 
 import json
 import math
-import random
 import sqlite3
 from contextlib import closing
 
@@ -10,16 +9,10 @@ import pytest
 import torch
 from peers import ROOT, cli, relative_error, their_model
 from safetensors.torch import load_file
+from texts import awkward_text
 from tokenizers import Tokenizer
 
 SHAKESPEARE = ROOT.parent / "shared/data/tinyshakespeare.txt"
-WORDS = "the Once don't I'LL '\u017f 1234 3.14 ٣ Ⅷ naïve e\u0301 Привет 猫が नमस्ते 🦜 ! ?! ... \" <| |> _ \\"
-SPACES = " , , ,   ,\n,\n\n,\r\n,\t,\x0b,\x1c,\x85,\xa0,\u180e,\u2028,\u3000,\u200d"
-FRAGMENTS = WORDS.split(" ") + SPACES.split(",")
-
-
-def awkward_text(seed, length):
-    return "".join(random.Random(seed).choices(FRAGMENTS, k=length))
 
 
 def train(home, *arguments):

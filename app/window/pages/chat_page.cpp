@@ -11,6 +11,7 @@ namespace parrotlet::window {
 ChatPage::ChatPage(EngineBridge& engine)
     : engine_(engine),
       replying_(engine, this),
+      loading_(engine, this),
       list_(named(new QComboBox, "conversations", tr("Conversation"))),
       new_(button("new_conversation", tr("&New"))),
       delete_(button("delete_conversation", tr("Delete…"))),
@@ -20,9 +21,6 @@ ChatPage::ChatPage(EngineBridge& engine)
       send_(primary_button("send", tr("Send"))),
       source_(paragraph({}, Look::faint)) {
     list_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    transcript_->setPlaceholderText(
-        tr("This model learned from plain text, so it doesn't answer questions: it continues what you type."));
-    composer_->setPlaceholderText(tr("Write a beginning. Enter sends, and Shift+Enter starts a new line."));
     composer_->setFixedHeight(fontMetrics().height() * 2 + 26);
     composer_->setTabChangesFocus(true);
     composer_->installEventFilter(this);
@@ -80,16 +78,33 @@ QWidget* ChatPage::make_sampling_settings() {
     return settings;
 }
 
-void ChatPage::show_conversations(std::vector<Conversation> conversations) {
+void ChatPage::show_speaker(Speaker speaker, bool converses) {
+    // A model that continues text seldom ends, so its replies are short enough for the message to stay in view.
+    if (std::exchange(converses_, converses) != converses)
+        findChild<QDoubleSpinBox*>("tokens")->setValue(converses ? 1000 : 80);
+    transcript_->setPlaceholderText(
+        converses
+            ? tr("Ask it something. A model this small is often wrong.")
+            : tr("This model learned from plain text, so it doesn't answer questions: it continues what you type."));
+    composer_->setPlaceholderText((converses ? tr("Write a message.") : tr("Write a beginning.")) + ' ' +
+                                  tr("Enter sends, and Shift+Enter starts a new line."));
     replying_.abandon();  // The engine still stores what was written.
+    show_conversations({});
+    loading_.post(request::LoadConversations{speaker}, on_events([this](const event::ConversationsLoaded& loaded) {
+                      show_conversations(loaded.conversations);
+                  }));
+}
+
+void ChatPage::show_conversations(std::vector<Conversation> conversations) {
     conversations_.clear();
     for (Conversation& conversation : conversations) conversations_[conversation.id] = std::move(conversation);
     list_conversations(conversations_.empty() ? 0 : conversations_.rbegin()->first);
     show_current();
 }
 
-void ChatPage::set_run(const Run& run) {
-    run_name_ = run.name;
+/// An answer starts on a line of its own.
+QString ChatPage::shown(const QString& message) const {
+    return converses_ ? message + '\n' : message;
 }
 
 bool ChatPage::eventFilter(QObject* watched, QEvent* event) {
@@ -121,9 +136,10 @@ Conversation ChatPage::current() const {
 void ChatPage::show_current() {
     transcript_->set_passages({});
     for (const Exchange& exchange : current().exchanges)
-        transcript_->add({.given = to_qt(exchange.message), .written = to_qt(exchange.reply)});
+        transcript_->add({.given = shown(to_qt(exchange.message)), .written = to_qt(exchange.reply)});
     error_->report({});
-    source_->setText(tr("The model continues your text, in the manner of what it learned from."));
+    source_->setText(converses_ ? tr("The model runs on this computer.")
+                                : tr("The model continues your text, in the manner of what it learned from."));
     update_controls();
 }
 
@@ -143,15 +159,14 @@ void ChatPage::send() {
     const QString message = composer_->toPlainText();
     if (message.trimmed().isEmpty() || replying_.is_running()) return;
     error_->report({});
-    const request::Chat request{.model = {.name = run_name_},
-                                .conversation = current(),
-                                .message = message.toStdString(),
-                                .sampling = sampling_};
+    const request::Chat request{
+        .model = {.name = name_}, .conversation = current(), .message = message.toStdString(), .sampling = sampling_};
     // The message leaves the composer only once the model has opened, so that a failure loses nothing.
     const auto on_opened = [this, message](const event::ModelOpened& opened) {
         if (composer_->toPlainText() == message) composer_->clear();
-        transcript_->add({.given = message});
-        source_->setText(tr("Continued by the model as it was at step %1.").arg(whole_number(opened.step)));
+        transcript_->add({.given = shown(message)});
+        if (opened.step > 0)
+            source_->setText(tr("Continued by the model as it was at step %1.").arg(whole_number(opened.step)));
     };
     replying_.post(
         request,

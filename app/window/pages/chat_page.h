@@ -1,4 +1,4 @@
-// Talks to a run's model, also while it trains, and keeps the conversations.
+// Talks to a model, also while it trains, and keeps the conversations.
 #pragma once
 
 #include <QComboBox>
@@ -16,15 +16,18 @@ class ChatPage : public QWidget {
 public:
     explicit ChatPage(EngineBridge& engine);
 
-    /// Opens the latest of the run's conversations.
-    void show_conversations(std::vector<Conversation> conversations);
-    void set_run(const Run& run);
+    /// Opens the latest of its conversations. One that does not converse continues what is typed.
+    void show_speaker(Speaker speaker, bool converses);
+    /// As the engine names the model, which can change.
+    void set_name(const std::string& name) { name_ = name; }
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     QWidget* make_sampling_settings();
+    void show_conversations(std::vector<Conversation> conversations);
+    [[nodiscard]] QString shown(const QString& message) const;
     void list_conversations(std::int64_t chosen);
     [[nodiscard]] Conversation current() const;
     void show_current();
@@ -35,8 +38,10 @@ private:
 
     EngineBridge& engine_;
     LatestJob replying_;
-    std::string run_name_;
-    Sampling sampling_{.tokens = 80};  ///< Short enough for the message to stay in view.
+    LatestJob loading_;
+    std::string name_;
+    bool converses_ = false;
+    Sampling sampling_{.tokens = 80};
     std::map<std::int64_t, Conversation> conversations_;
 
     QComboBox* list_;

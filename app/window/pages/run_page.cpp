@@ -3,6 +3,7 @@
 #include <QMenu>
 
 #include "app/window/strings.h"
+#include "app/window/widgets/export_dialog.h"
 #include "app/window/widgets/questions.h"
 
 namespace parrotlet::window {
@@ -29,6 +30,7 @@ RunPage::RunPage(EngineBridge& engine, RunList& runs, Training& training)
                               if (const auto minutes = ask_for_minutes(this, tr("Train for how many more minutes?")))
                                   training_.resume(run_, {.minutes = minutes});
                           })),
+      export_(make_action("export", tr("&Export…"), {}, [this] { export_run(); })),
       rename_(make_action("rename", tr("&Rename…"), Qt::Key_F2,
                           [this] {
                               const std::string old_name = run_.name;
@@ -84,8 +86,9 @@ QAction* RunPage::make_action(const char* name, const QString& text, const QKeyS
 /// A button for each action that can be taken now.
 QLayout* RunPage::make_buttons() {
     QBoxLayout* buttons = row({});
-    for (const QAction* action : training_actions()) {
+    for (const QAction* action : training_actions() + QList{export_}) {
         QPushButton* shown = action == resume_ ? primary_button("", action->text()) : button("", action->text());
+        if (action == export_) shown->setObjectName("export_run");
         connect(shown, &QPushButton::clicked, action, &QAction::trigger);
         connect(action, &QAction::enabledChanged, shown, &QWidget::setVisible);
         buttons->addWidget(shown);
@@ -102,8 +105,8 @@ void RunPage::show_run(const Run& run) {
     run_ = run;
     error_->report(training_errors_[run.id]);
     progress_->show_run(run);
-    chat_->show_conversations({});
-    load(true);
+    chat_->show_speaker({.run = run.id}, false);
+    load();
     update_header();
 }
 
@@ -112,12 +115,22 @@ void RunPage::show_progress() {
     tabs_->setFocus();
 }
 
-void RunPage::load(bool with_conversations) {
-    const auto on_loaded = [this, with_conversations](const event::RunLoaded& loaded) {
+void RunPage::export_run() {
+    engine_.post(
+        request::LoadRun{run_.name}, this, on_events([this](const event::RunLoaded& loaded) {
+            if (loaded.checkpoints.empty())
+                return error_->report(
+                    tr("There is no checkpoint to export yet; let it train a little longer").toStdString());
+            (new ExportDialog(engine_, loaded.run.name, to_qt(loaded.run.name), loaded.checkpoints, this))->open();
+        }));
+}
+
+void RunPage::load() {
+    const auto on_loaded = [this](const event::RunLoaded& loaded) {
         run_ = loaded.run;
         progress_->show_run(run_);
         progress_->add(run_, loaded.metrics, loaded.samples);
-        if (with_conversations) chat_->show_conversations(loaded.conversations);
+
         update_header();
     };
     loading_.post(request::LoadRun{run_.name}, on_events(on_loaded, [this](const event::Ended& ended) {
@@ -137,9 +150,9 @@ void RunPage::follow_training(const event::RunAdvanced& progress) {
 void RunPage::follow_library() {
     const QModelIndex index = runs_.index_of(run_.id);
     if (!index.isValid() || loading_.is_running()) return;
-    const bool has_moved = runs_.run_at(index).now.step != run_.now.step;
-    run_ = runs_.run_at(index);
-    if (has_moved) load(false);
+    const bool has_moved = runs_.at(index).now.step != run_.now.step;
+    run_ = runs_.at(index);
+    if (has_moved) load();
     update_header();
 }
 
@@ -158,6 +171,7 @@ void RunPage::update_header() {
     stop_->setEnabled(pause_->isEnabled());
     resume_->setEnabled(can_start && run_.status != RunStatus::finished);
     extend_->setEnabled(can_start && run_.status == RunStatus::finished);
+    export_->setEnabled(isVisible());
     rename_->setEnabled(isVisible() && !is_training && !is_ours);
     delete_->setEnabled(rename_->isEnabled());
 
@@ -175,7 +189,7 @@ void RunPage::update_header() {
     setWindowTitle(to_qt(run_.name));
     bar_->setValue(static_cast<int>(run_.progress * bar_->maximum()));
     bar_->setVisible(run_.status != RunStatus::finished);
-    chat_->set_run(run_);
+    chat_->set_name(run_.name);
 }
 
 }  // namespace parrotlet::window

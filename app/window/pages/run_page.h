@@ -19,11 +19,12 @@ public:
 
     void show_run(const Run& run);
     void show_progress();
+    void export_run();
     [[nodiscard]] const Run& run() const { return run_; }
 
     /// For menus. They are enabled only while this page shows.
     [[nodiscard]] QList<QAction*> training_actions() const { return {pause_, stop_, resume_, extend_}; }
-    [[nodiscard]] QList<QAction*> library_actions() const { return {rename_, delete_}; }
+    [[nodiscard]] QList<QAction*> library_actions() const { return {export_, rename_, delete_}; }
 
 protected:
     void showEvent(QShowEvent* /*event*/) override { update_header(); }
@@ -33,7 +34,7 @@ private:
     QAction* make_action(const char* name, const QString& text, const QKeySequence& shortcut,
                          std::function<void()> act);
     QLayout* make_buttons();
-    void load(bool with_conversations);
+    void load();
     void follow_training(const event::RunAdvanced& progress);
     void follow_library();
     void change_library(Request request);
@@ -54,7 +55,7 @@ private:
     QTabWidget* tabs_;
     ProgressPage* progress_;
     ChatPage* chat_;
-    QAction *pause_, *stop_, *resume_, *extend_, *rename_, *delete_;
+    QAction *pause_, *stop_, *resume_, *extend_, *export_, *rename_, *delete_;
 };
 
 }  // namespace parrotlet::window

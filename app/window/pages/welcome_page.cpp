@@ -18,6 +18,9 @@ WelcomePage::WelcomePage() {
     connect(files, &QPushButton::clicked, this, [this] { Q_EMIT text_chosen(ask_for_files(this)); });
     connect(sample, &QPushButton::clicked, this, [this] { Q_EMIT text_chosen({.stories = true}); });
 
+    QPushButton* ready_made = button("welcome_model", tr("&Get a ready-made model"));
+    connect(ready_made, &QPushButton::clicked, this, &WelcomePage::model_wanted);
+
     auto* target = new QFrame;
     target->setProperty("look", "drop");
     target->setLayout(
@@ -34,7 +37,7 @@ WelcomePage::WelcomePage() {
                                       "Everything stays on this computer."),
                                    Look::faint))},
                 {target},
-                {row({spring, {label(tr("No text at hand?"), Look::faint)}, {sample}, spring}, 12)},
+                {row({spring, {label(tr("No text at hand?"), Look::faint)}, {sample}, {ready_made}, spring}, 12)},
                 spring},
                20);
     set_page_layout(this, row({spring, {content, 4}, spring}));

@@ -1,4 +1,4 @@
-// What an empty library shows: what Parrotlet does, and two ways to begin.
+// What an empty library shows: what Parrotlet does, and three ways to begin.
 #pragma once
 
 #include <QWidget>
@@ -15,6 +15,7 @@ public:
 
 Q_SIGNALS:
     void text_chosen(const parrotlet::TextSource& text);
+    void model_wanted();
 };
 
 }  // namespace parrotlet::window

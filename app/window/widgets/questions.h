@@ -7,12 +7,12 @@
 
 namespace parrotlet::window {
 
-inline bool confirm_deletion(QWidget* parent, const QString& question, const QString& consequence) {
+inline bool confirm_deletion(QWidget* parent, const QString& question, const QString& consequence,
+                             const QString& verb = QCoreApplication::translate("Questions", "&Delete")) {
     QMessageBox box(QMessageBox::NoIcon, "Parrotlet", {}, QMessageBox::Cancel, parent);
     box.setTextFormat(Qt::PlainText);
     box.setText(question + "\n\n" + consequence);
-    const QPushButton* deletion =
-        box.addButton(QCoreApplication::translate("Questions", "&Delete"), QMessageBox::DestructiveRole);
+    const QPushButton* deletion = box.addButton(verb, QMessageBox::DestructiveRole);
     box.setDefaultButton(QMessageBox::Cancel);
     box.exec();
     return box.clickedButton() == deletion;

@@ -9,10 +9,10 @@
 namespace parrotlet::window {
 namespace {
 
-/// A run's name above its state.
-class RunDelegate : public QStyledItemDelegate {
+/// A name above its state.
+class TwoLineDelegate : public QStyledItemDelegate {
 public:
-    RunDelegate(const RunList& runs, QObject* parent) : QStyledItemDelegate(parent), runs_(runs) {}
+    using QStyledItemDelegate::QStyledItemDelegate;
 
     [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& /*index*/) const override {
         return {0, 2 * option.fontMetrics.height() + 18};
@@ -35,44 +35,76 @@ public:
                 option.fontMetrics.elidedText(index.data(role).toString(), Qt::ElideRight, inside.width()));
         };
         write(Qt::DisplayRole, Qt::AlignTop, c.text);
-        write(Qt::AccessibleDescriptionRole, Qt::AlignBottom,
-              runs_.run_at(index).status == RunStatus::training ? c.accent : c.faint_text);
+        write(Qt::AccessibleDescriptionRole, Qt::AlignBottom, index.data(busy_role).toBool() ? c.accent : c.faint_text);
         painter->restore();
     }
-
-private:
-    const RunList& runs_;
 };
+
+QListView* make_view(QAbstractItemModel& list, const char* name, const QString& spoken) {
+    auto* view = named(new QListView, name, spoken);
+    view->setModel(&list);
+    view->setItemDelegate(new TwoLineDelegate(view));
+    view->setUniformItemSizes(true);
+    return view;
+}
+
+QLabel* caption(const QString& text) {
+    QLabel* caption = label(text, Look::caption);
+    caption->setContentsMargins(10, 12, 0, 0);
+    return caption;
+}
 
 }  // namespace
 
-Sidebar::Sidebar(RunList& runs) : runs_(runs), list_(named(new QListView, "runs", tr("Runs"))) {
+Sidebar::Sidebar(RunList& runs, ModelList& models)
+    : runs_(runs),
+      models_(models),
+      run_view_(make_view(runs, "runs", tr("Runs"))),
+      model_view_(make_view(models, "models", tr("Models"))) {
     setObjectName("sidebar");
     setFixedWidth(fontMetrics().height() * 13);
-    list_->setModel(&runs);
-    list_->setItemDelegate(new RunDelegate(runs, this));
-    list_->setUniformItemSizes(true);
-    list_->setContextMenuPolicy(Qt::ActionsContextMenu);
-    connect(list_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+    run_view_->setContextMenuPolicy(Qt::ActionsContextMenu);
+    connect(run_view_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
             [this](const QItemSelection& selected) {
-                if (!selected.empty()) Q_EMIT run_chosen(runs_.run_at(selected.front().topLeft()).id);
+                if (!selected.empty()) Q_EMIT run_chosen(runs_.at(selected.front().topLeft()).id);
+            });
+    connect(model_view_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            [this](const QItemSelection& selected) {
+                if (!selected.empty()) Q_EMIT model_chosen(models_.at(selected.front().topLeft()).id);
             });
 
     QPushButton* new_run = button("new_run", tr("+  New run"));
+    QPushButton* new_model = button("get_model", tr("Get a model"));
     connect(new_run, &QPushButton::clicked, this, &Sidebar::new_run_wanted);
-    QLabel* caption = label(tr("RUNS"), Look::caption);
-    caption->setContentsMargins(10, 12, 0, 0);
+    connect(new_model, &QPushButton::clicked, this, &Sidebar::new_model_wanted);
     QLabel* none = paragraph(tr("The models that you train will be listed here."), Look::faint);
     none->setContentsMargins(10, 0, 0, 0);
-    setLayout(column({{new_run}, {caption}, {none}, {list_, 1}}));
-    layout()->setContentsMargins(12, 18, 12, 12);
+    QLabel* models_caption = caption(tr("MODELS"));
+    setLayout(column(
+        {{new_run}, {caption(tr("RUNS"))}, {none}, {run_view_, 1}, {models_caption}, {model_view_}, {new_model}}));
+    layout()->setContentsMargins(12, 18, 12, 20);
     none->hide();
     connect(&runs, &RunList::refreshed, none, [none, &runs] { none->setVisible(runs.rowCount() == 0); });
     connect(&runs, &RunList::rowsInserted, none, &QLabel::hide);
+
+    // The models take only the room that they need, up to five rows.
+    const auto fit_models = [this, models_caption] {
+        const int rows = std::min(models_.rowCount(), 5);
+        models_caption->setVisible(rows > 0);
+        model_view_->setVisible(rows > 0);
+        if (rows > 0) model_view_->setFixedHeight(rows * model_view_->sizeHintForRow(0));
+    };
+    connect(&models, &ModelList::rowsInserted, this, fit_models);
+    connect(&models, &ModelList::rowsRemoved, this, fit_models);
+    fit_models();
 }
 
-void Sidebar::select(RunId run) {
-    list_->selectionModel()->setCurrentIndex(runs_.index_of(run), QItemSelectionModel::ClearAndSelect);
+void Sidebar::select_run(RunId run) {
+    run_view_->selectionModel()->setCurrentIndex(runs_.index_of(run), QItemSelectionModel::ClearAndSelect);
+}
+
+void Sidebar::select_model(ModelId model) {
+    model_view_->selectionModel()->setCurrentIndex(models_.index_of(model), QItemSelectionModel::ClearAndSelect);
 }
 
 }  // namespace parrotlet::window

@@ -1,9 +1,10 @@
-// The library at the side of the window: New run, and the list of runs.
+// The library at the side of the window: the runs, the imported models, and a button to add to each.
 #pragma once
 
 #include <QFrame>
 #include <QListView>
 
+#include "app/window/view_models/model_list.h"
 #include "app/window/view_models/run_list.h"
 
 namespace parrotlet::window {
@@ -12,20 +13,25 @@ class Sidebar : public QFrame {
     Q_OBJECT
 
 public:
-    explicit Sidebar(RunList& runs);
+    Sidebar(RunList& runs, ModelList& models);
 
     /// Zero selects none.
-    void select(RunId run);
+    void select_run(RunId run);
+    void select_model(ModelId model);
     /// For the list's context menu.
-    void add_run_actions(const QList<QAction*>& actions) { list_->addActions(actions); }
+    void add_run_actions(const QList<QAction*>& actions) { run_view_->addActions(actions); }
 
 Q_SIGNALS:
     void new_run_wanted();
+    void new_model_wanted();
     void run_chosen(parrotlet::RunId run);
+    void model_chosen(parrotlet::ModelId model);
 
 private:
     RunList& runs_;
-    QListView* list_;
+    ModelList& models_;
+    QListView* run_view_;
+    QListView* model_view_;
 };
 
 }  // namespace parrotlet::window

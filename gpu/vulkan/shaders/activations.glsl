@@ -10,6 +10,9 @@ vec4 gelu_gate(vec4 clamped) { return sigmoid(clamped * (GELU_LINEAR + GELU_CUBI
 
 vec4 gelu(vec4 x) { return x * gelu_gate(clamp(x, -15.0, 15.0)); }
 
+// By the values of gpu::Activation.
+vec4 activate(uint activation, vec4 x) { return activation == 1 ? gelu(x) : activation == 2 ? x * max(x, 0.0) : x; }
+
 vec4 gelu_slope(vec4 x) {
     x = clamp(x, -15.0, 15.0);
     vec4 gate = gelu_gate(x);

@@ -15,7 +15,7 @@ layout(constant_id = 12) const uint PATCH_COLUMNS = 32;
 layout(constant_id = 13) const uint SLAB = 16;
 layout(constant_id = 14) const bool TRANSPOSE_A = false;
 layout(constant_id = 15) const bool TRANSPOSE_B = false;
-layout(constant_id = 16) const bool GELU = false;
+layout(constant_id = 16) const uint ACTIVATION = 0;
 layout(push_constant) uniform Arguments {
     float scale;
     uint rows;  // Of one member's result.
@@ -72,7 +72,7 @@ void finish(uint part, uvec2 fragment, Sums sums) {
         at.x = none_unless(at.x < rows, (part * members + member) * rows + at.x);
         vec4 value = scale * quads[i] + bias;
         store_before_activation(at, value);
-        store_y(at, (GELU ? gelu(value) : value) + residuals[i]);
+        store_y(at, activate(ACTIVATION, value) + residuals[i]);
     }
 }
 

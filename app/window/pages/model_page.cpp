@@ -1,0 +1,56 @@
+#include "app/window/pages/model_page.h"
+
+#include "app/window/strings.h"
+#include "app/window/widgets/export_dialog.h"
+#include "app/window/widgets/questions.h"
+
+namespace parrotlet::window {
+
+ModelPage::ModelPage(EngineBridge& engine, ModelList& models)
+    : engine_(engine),
+      models_(models),
+      title_(paragraph({}, Look::title)),
+      state_(paragraph({}, Look::faint)),
+      error_(new ErrorNotice("model_error")),
+      chat_(new ChatPage(engine)) {
+    title_->setObjectName("model_title");
+    state_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    QPushButton* exporting = button("export_model", tr("&Export…"));
+    QPushButton* removing = button("remove_model", tr("Re&move…"));
+    connect(exporting, &QPushButton::clicked, this, &ModelPage::export_model);
+    connect(removing, &QPushButton::clicked, this, &ModelPage::remove);
+    set_page_layout(this, column({{row({{title_, 1}, {exporting}, {removing}})}, {state_}, {error_}, {chat_, 1}}, 6));
+    setFocusProxy(chat_);
+}
+
+void ModelPage::show_model(const ImportedModel& model) {
+    if (model == model_) return;
+    model_ = model;
+    const QString name = to_qt(model.name).section('/', -1);
+    title_->setText(name);
+    setWindowTitle(name);
+    state_->setText(
+        QStringList{to_qt(model.architecture), tr("%1 parameters").arg(compact(model.parameters)), to_qt(model.type),
+                    model.downloaded ? tr("downloaded from %1").arg(to_qt(model.name)) : to_qt(model.path.string())}
+            .join("  ·  "));
+    error_->report({});
+    chat_->set_name(model.path.string());
+    chat_->show_speaker({.model = model.id}, model.converses);
+}
+
+void ModelPage::export_model() {
+    (new ExportDialog(engine_, model_.path.string(), title_->text(), {}, this))->open();
+}
+
+void ModelPage::remove() {
+    const request::RemoveModel request{model_.path.string()};
+    const QString consequence = model_.downloaded ? tr("Its download and its conversations are deleted.")
+                                                  : tr("Its conversations are deleted. Its files stay where they are.");
+    if (!confirm_deletion(this, tr("Remove “%1”?").arg(title_->text()), consequence, tr("&Remove"))) return;
+    engine_.post(request, this, on_events([this](const event::Ended& ended) {
+                     error_->report(ended.error);
+                     models_.refresh();
+                 }));
+}
+
+}  // namespace parrotlet::window

@@ -1,0 +1,33 @@
+// A model that was downloaded or opened: what it is, a chat with it, and its export.
+#pragma once
+
+#include "app/window/pages/chat_page.h"
+#include "app/window/view_models/model_list.h"
+
+namespace parrotlet::window {
+
+class ModelPage : public QWidget {
+    Q_OBJECT
+
+public:
+    ModelPage(EngineBridge& engine, ModelList& models);
+
+    void show_model(const ImportedModel& model);
+    [[nodiscard]] const ImportedModel& model() const { return model_; }
+
+    void export_model();
+
+private:
+    void remove();
+
+    EngineBridge& engine_;
+    ModelList& models_;
+    ImportedModel model_;
+
+    QLabel* title_;
+    QLabel* state_;
+    ErrorNotice* error_;
+    ChatPage* chat_;
+};
+
+}  // namespace parrotlet::window

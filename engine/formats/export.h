@@ -1,0 +1,24 @@
+// Writes a model for other programs, and proves what it wrote by reading it back.
+#pragma once
+
+#include <stop_token>
+
+#include "engine/formats/export_options.h"
+#include "engine/formats/model_file.h"
+#include "engine/progress.h"
+
+namespace parrotlet {
+
+struct ExportSource {
+    std::string name;
+    ModelFile model;
+    std::string origin;  ///< For the model card, in Markdown.
+    Tokens test_text;    ///< On which the predictions are compared.
+    std::string test_text_name;
+};
+
+/// Nothing reaches the destination unless all of it is written and checked. It uses a CPU device of its own.
+ExportReport export_model(const ExportSource& source, const ExportOptions& options, SharedProgress& progress,
+                          const std::stop_token& stop);
+
+}  // namespace parrotlet

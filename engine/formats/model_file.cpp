@@ -1,0 +1,123 @@
+#include "engine/formats/model_file.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "engine/formats/genai.h"
+#include "engine/formats/gguf_model.h"
+#include "engine/formats/hf_folder.h"
+#include "engine/formats/reading.h"
+
+namespace parrotlet {
+namespace {
+
+namespace fs = std::filesystem;
+
+Vocabulary with_a_token_for_each_row(Vocabulary vocabulary, size_t rows) {
+    if (vocabulary.entries.size() > rows)
+        fail("its tokenizer has {} tokens, but its model only {}", vocabulary.entries.size(), rows);
+    vocabulary.entries.resize(rows, {.kind = Vocabulary::Kind::unused});
+    return vocabulary;
+}
+
+std::string extension_of(const fs::path& path) {
+    std::string extension = path.extension().string();
+    std::ranges::transform(extension, extension.begin(), [](unsigned char byte) { return std::tolower(byte); });
+    return extension;
+}
+
+}  // namespace
+
+ModelFile::ModelFile(Contents contents)
+    : contents_(std::move(contents)),
+      tokenizer_(with_a_token_for_each_row(std::move(contents_.vocabulary), config().vocabulary)),
+      parts_(parts_of(config(), contents_.naming)) {
+    std::set<std::string> used;
+    for (const Part& part : parts_) {
+        if (part.name.empty()) continue;
+        const auto found = contents_.tensors.find(part.name);
+        if (found == contents_.tensors.end()) fail("it lacks the tensor {}", part.name);
+        if (found->second.shape != part.shape()) {
+            fail("the tensor {} has the shape [{}], where the configuration needs [{}]", part.name,
+                 fmt::join(found->second.shape, ", "), fmt::join(part.shape(), ", "));
+        }
+        used.insert(part.name);
+    }
+    for (const auto& [name, tensor] : contents_.tensors) {
+        if (!used.contains(name))
+            fail("it has the tensor {}, which is not supported in such a {} model", name,
+                 name_of(config().architecture));
+    }
+}
+
+ElementType ModelFile::main_type() const {
+    std::map<ElementType, size_t> elements;
+    for (const Part& part : parts_) {
+        if (part.parameter.is_block_matrix())
+            elements[contents_.tensors.at(part.name).type] += part.rows * part.columns;
+    }
+    return std::ranges::max_element(elements, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+void ModelFile::read(const Part& part, const std::function<void(size_t, std::span<const float>)>& take) const {
+    const size_t size = part.rows * part.columns;
+    if (part.name.empty()) return take(part.offset(), std::vector<float>(size, 1));
+
+    const StoredTensor& tensor = contents_.tensors.at(part.name);
+    const ElementFormat& format = format_of(tensor.type);
+    const size_t stretch = part.transposed || part.paired_rows > 0 ? size : 1 << 16;
+    std::vector<float> values;
+    for (size_t done = 0; done < size; done += stretch) {
+        values.resize(std::min(stretch, size - done));
+        format.decode(&tensor.bytes[format.bytes_for(done)], values);
+        values = part.from_stored(std::move(values));
+        take(part.offset() + done, values);
+    }
+}
+
+std::vector<float> ModelFile::values_of(const Part& wanted) const {
+    std::vector<float> values(wanted.rows * wanted.columns);
+    const size_t begin = wanted.offset();
+    const size_t end = begin + values.size();
+    for (const Part& part : parts_) {
+        if (part.offset() >= end || part.offset() + part.rows * part.columns <= begin) continue;
+        read(part, [&](size_t offset, std::span<const float> some) {
+            const size_t from = std::max(offset, begin);
+            const size_t to = std::min(offset + some.size(), end);
+            if (from < to) std::ranges::copy(some.subspan(from - offset, to - from), &values[from - begin]);
+        });
+    }
+    return values;
+}
+
+bool looks_like_a_model(const fs::path& path) {
+    const std::string extension = extension_of(path);
+    std::error_code unreadable;
+    if (fs::is_directory(path, unreadable)) return !hf_weights_in(path).empty();
+    return extension == ".gguf" || extension == ".safetensors" || path.filename() == hf_index ||
+           (extension == ".zip" && is_genai_zip(path));
+}
+
+fs::path root_of_model(const fs::path& path) {
+    // Its folder's links are followed but not its own, since Hugging Face's cache links each file to one with no name.
+    const fs::path whole = fs::absolute(path);
+    if (fs::is_directory(whole)) return fs::canonical(whole);
+    const fs::path folder = fs::weakly_canonical(whole.parent_path());
+    return extension_of(path) == ".safetensors" || path.filename() == "config.json" || path.filename() == hf_index
+               ? folder
+               : folder / path.filename();
+}
+
+ModelFile open_model_file(const fs::path& path) {
+    if (!fs::exists(path)) fail("there is no {}", path.string());
+    const fs::path root = root_of_model(path);
+    if (fs::is_directory(root)) return read_hf_folder(root);
+    return read_file(path, [&](const system::MappedFile& file) {
+        if (file.text().starts_with("PK")) return read_genai_zip(path);
+        if (!file.text().starts_with("GGUF")) fail("it is neither a GGUF file nor a GenAI zip");
+        return read_gguf_model(file);
+    });
+}
+
+}  // namespace parrotlet

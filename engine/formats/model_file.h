@@ -1,0 +1,54 @@
+// A model as it lies on disk, in any format. Its weights are mapped, and converted only as they are asked for.
+#pragma once
+
+#include <any>
+#include <map>
+
+#include "engine/formats/elements.h"
+#include "engine/formats/tensor_names.h"
+#include "engine/text/tokenizer.h"
+
+namespace parrotlet {
+
+class ModelFile {
+public:
+    struct Contents {
+        ModelConfig config;
+        Vocabulary vocabulary;
+        Naming naming = Naming::parrotlet;
+        std::map<std::string, StoredTensor> tensors;
+        std::any storage;  ///< What the tensors point into.
+    };
+
+    /// Throws, naming the tensor, unless there are exactly those that the configuration needs, each in its shape.
+    explicit ModelFile(Contents contents);
+
+    [[nodiscard]] const ModelConfig& config() const { return contents_.config; }
+    /// It has a token for each row of the model.
+    [[nodiscard]] const Tokenizer& tokenizer() const { return tokenizer_; }
+    [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+    /// The type in which most of the weights are stored.
+    [[nodiscard]] ElementType main_type() const;
+
+    /// Gives `take(offset, values)` a part, in our layout and in stretches that stay in the cache.
+    void read(const Part& part, const std::function<void(size_t, std::span<const float>)>& take) const;
+    /// The values that `wanted`, a part in any naming, has in our layout.
+    [[nodiscard]] std::vector<float> values_of(const Part& wanted) const;
+
+private:
+    Contents contents_;
+    Tokenizer tokenizer_;
+    std::vector<Part> parts_;
+};
+
+/// By its name and what it holds, without checking it: a .gguf file, a GenAI zip, or a Hugging Face folder or its
+/// weights.
+bool looks_like_a_model(const std::filesystem::path& path);
+
+/// The folder, for a file of a Hugging Face model, and otherwise the path itself; absolute either way.
+std::filesystem::path root_of_model(const std::filesystem::path& path);
+
+/// Throws, naming the file and the cause, if it is damaged or needs something that we do not implement.
+ModelFile open_model_file(const std::filesystem::path& path);
+
+}  // namespace parrotlet

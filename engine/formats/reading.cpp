@@ -1,0 +1,81 @@
+#include "engine/formats/reading.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace parrotlet {
+namespace {
+
+using nlohmann::json;
+
+size_t depth_of(std::string_view text) {
+    std::ptrdiff_t depth = 0;
+    std::ptrdiff_t deepest = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < text.size(); ++at) {
+        if (text[at] == '\\') {
+            ++at;
+        } else if (text[at] == '"') {
+            in_string = !in_string;
+        } else if (!in_string) {
+            depth += (text[at] == '[' || text[at] == '{') - (text[at] == ']' || text[at] == '}');
+            deepest = std::max(deepest, depth);
+        }
+    }
+    return static_cast<size_t>(deepest);
+}
+
+}  // namespace
+
+json parse_object(std::string_view text) {
+    if (text.size() > 200'000'000) fail("it has more than 200 MB of JSON");
+    if (depth_of(text) > 64) fail("its JSON is nested more than 64 deep");
+    json object = json::parse(text);
+    if (!object.is_object()) fail("its JSON is not an object");
+    return object;
+}
+
+bool has(const json& object, const std::string& field) {
+    return object.contains(field) && !object[field].is_null();
+}
+
+size_t size_in(const json& object, const std::string& field, std::optional<size_t> otherwise) {
+    if (!has(object, field) && otherwise) return *otherwise;
+    if (!has(object, field) || !object[field].is_number_integer() || object[field] <= 0)
+        fail("\"{}\" must be a whole number above zero", field);
+    return object[field];
+}
+
+void require(const json& object, const std::string& field, std::initializer_list<json> supported) {
+    if (has(object, field) && std::ranges::count(supported, object[field]) == 0)
+        fail("\"{}\": {:.200} is not supported", field,
+             object[field].dump(-1, ' ', false, json::error_handler_t::replace));
+}
+
+system::MappedFile map_download(const std::filesystem::path& path) {
+    std::error_code unknown;  // Opening it says why.
+    if (std::filesystem::exists(path, unknown) && !std::filesystem::is_regular_file(path))
+        fail("{} is not a file", path.string());
+    system::MappedFile file(path);
+    if (file.text().empty()) fail("{} is empty; download it again", path.string());
+    std::string start(file.text().substr(0, 200));
+    std::ranges::transform(start, start.begin(), [](unsigned char byte) { return std::tolower(byte); });
+    start.erase(0, start.find_first_not_of(" \t\r\n\xef\xbb\xbf"));
+    if (start.starts_with("version https://git-lfs"))
+        fail("{} is a Git LFS pointer, not the file itself; run \"git lfs pull\" in its folder", path.string());
+    if (start.starts_with("<!doctype") || start.starts_with("<html") || start.starts_with("<?xml"))
+        fail("{} is a web page, not a model's file; download it again", path.string());
+    return file;
+}
+
+std::string cause_of(const std::exception& error) {
+    const std::string_view message = error.what();
+    if (dynamic_cast<const json::exception*>(&error) == nullptr) return std::string(message);
+    return fmt::format("it is damaged ({:.300})", message.substr(message.find(']') + 2));
+}
+
+json read_json(const std::filesystem::path& path) {
+    return read_file(path, [](const system::MappedFile& file) { return parse_object(file.text()); });
+}
+
+}  // namespace parrotlet

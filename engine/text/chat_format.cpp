@@ -1,0 +1,64 @@
+#include "engine/text/chat_format.h"
+
+#include <regex>
+
+#include "engine/text/utf8.h"
+
+namespace parrotlet {
+namespace {
+
+/// A token carries the space before its word, so a model has hardly ever seen a space on its own.
+std::string without_trailing_spaces(const std::string& text) {
+    return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+std::string running_text(const std::string& system_prompt, const std::vector<Exchange>& earlier,
+                         const std::string& message) {
+    std::string text = system_prompt.empty() ? "" : system_prompt + '\n';
+    for (const Exchange& exchange : earlier) {
+        text += without_trailing_spaces(exchange.message) + exchange.reply;
+        if (!text.ends_with('\n')) text += '\n';
+    }
+    return text + without_trailing_spaces(message);
+}
+
+}  // namespace
+
+/// A template that has one spells it out as a whole turn, within one pair of quotes.
+std::string default_system_prompt(const Vocabulary& vocabulary) {
+    static const std::regex turn(R"(<\|im_start\|>system(?:\n|\\n)([^'"<{}]{1,1000})<\|im_end\|>)");
+    std::smatch found;
+    return std::regex_search(vocabulary.chat_template, found, turn) ? found.str(1) : "";
+}
+
+bool converses(const Tokenizer& tokenizer) {
+    return tokenizer.vocabulary().chat_template.find("<|im_start|>") != std::string::npos &&
+           tokenizer.control("<|im_start|>") && tokenizer.control("<|im_end|>");
+}
+
+Tokens chat_prompt(const Tokenizer& tokenizer, const std::string& system_prompt, const std::vector<Exchange>& earlier,
+                   const std::string& message) {
+    if (!converses(tokenizer))
+        return tokenizer.encode_prompt(repair_utf8(running_text(system_prompt, earlier, message)));
+
+    Tokens tokens;
+    const auto add = [&](std::string_view control, const std::string& text) {
+        tokens.push_back(*tokenizer.control(control));
+        std::ranges::copy(tokenizer.encode(repair_utf8(text)), std::back_inserter(tokens));
+    };
+    const auto add_turn = [&](const std::string& role, const std::string& text) {
+        add("<|im_start|>", role + '\n' + text);
+        add("<|im_end|>", "\n");
+    };
+    const std::string system = system_prompt.empty() ? default_system_prompt(tokenizer.vocabulary()) : system_prompt;
+    if (!system.empty()) add_turn("system", system);
+    for (const Exchange& exchange : earlier) {
+        add_turn("user", exchange.message);
+        add_turn("assistant", exchange.reply);
+    }
+    add_turn("user", message);
+    add("<|im_start|>", "assistant\n");
+    return tokens;
+}
+
+}  // namespace parrotlet
