@@ -73,7 +73,7 @@ void print_export(const Terminal& terminal, const ExportReport& report) {
         "Wrote {} ({:.1f} MB), and read it back.\nIn {}, its loss on {} tokens of {} is {:.4f}, against {:.4f} before: "
         "{:+.4f} nats a token.",
         report.path.string(), real(report.bytes) / 1e6, format_of(report.type).name, report.tokens, report.text_name,
-        report.loss_after, report.loss_before, report.loss_after - report.loss_before);
+        report.loss_after, report.loss_before, report.cost());
     for (const std::string& note : report.notes) text += '\n' + note;
     for (const auto& [program, line] : report.commands) {
         fields["commands"][program] = line;

@@ -71,8 +71,10 @@ MainWindow::MainWindow(const std::filesystem::path& home)
 
 void MainWindow::open(const TextSource& text) {
     if (text.empty()) return;
-    if (text.files.size() == 1 && looks_like_a_model(text.files.front()))
-        return get_model_->open_model(text.files.front());
+    if (text.files.size() == 1 && looks_like_a_model(text.files.front())) {
+        get_model_->open_model(text.files.front());
+        return;
+    }
     new_run_->choose_text(text);
     show_page(new_run_);
 }

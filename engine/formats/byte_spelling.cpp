@@ -33,12 +33,11 @@ const Alphabet& alphabet() {
 
 std::vector<std::string> spellings_of(const Vocabulary& vocabulary) {
     std::vector<std::string> names;
-    for (const auto& [text, kind] : vocabulary.entries) {
-        std::string name = kind == Vocabulary::Kind::unused   ? fmt::format("[PAD{}]", names.size())
-                           : kind == Vocabulary::Kind::normal ? ""
-                                                              : text;
-        if (kind == Vocabulary::Kind::normal) {
-            for (const unsigned char byte : text) name += alphabet().letters[byte];
+    for (const Vocabulary::Entry& entry : vocabulary.entries) {
+        std::string name = entry.kind == Vocabulary::Kind::unused ? fmt::format("[PAD{}]", names.size()) : entry.text;
+        if (entry.kind == Vocabulary::Kind::normal) {
+            name.clear();
+            for (const unsigned char byte : entry.text) name += alphabet().letters[byte];
         }
         names.push_back(std::move(name));
     }

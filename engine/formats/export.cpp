@@ -45,15 +45,17 @@ public:
 
     ExportReport run() {
         check_request();
-        // Beside the destination, so that moving it there is one step.
-        const system::TemporaryFolder draft(options_.destination.parent_path());
+        check_obstacle();
+        // On the destination's own disk, so that moving it there is one step.
+        const bool into_a_folder = fs::is_directory(options_.destination);
+        const system::TemporaryFolder draft(into_a_folder ? options_.destination : options_.destination.parent_path());
         const fs::path written = draft.path() / options_.destination.filename();
         write(written);
         ExportReport report = compare_with(open_model_file(written));
         for (const fs::directory_entry& entry : fs::recursive_directory_iterator(draft.path()))
             report.bytes += entry.is_regular_file() ? entry.file_size() : 0;
         throw_if_cancelled(stop_);
-        check_request();  // It may have taken minutes.
+        if (!into_a_folder) check_obstacle();  // It may have taken minutes.
         publish(written);
         return report;
     }
@@ -73,6 +75,11 @@ private:
             fail("{} is a {}; choose another name", destination.string(), is_gguf_ ? "folder" : "file");
         if (is_gguf_ && destination == options_.modelfile())
             fail("{} is the name that its Modelfile needs; end it in .gguf", destination.string());
+        if (std::error_code absent; fs::equivalent(destination, source_.path, absent))
+            fail("{} is the model that is being exported; choose another name", destination.string());
+    }
+
+    void check_obstacle() const {
         if (const fs::path obstacle = options_.obstacle(); !obstacle.empty() && !options_.replaces)
             fail("{} is there already; choose another name, or replace it (--force)", obstacle.string());
     }
@@ -171,12 +178,19 @@ private:
     void publish(const fs::path& written) const {
         const fs::path& destination = options_.destination;
         if (is_gguf_) fs::rename(written.parent_path() / options_.modelfile().filename(), options_.modelfile());
-        if (is_gguf_ || !fs::exists(destination)) return fs::rename(written, destination);
+        if (is_gguf_ || !fs::exists(destination)) {
+            fs::rename(written, destination);
+            return;
+        }
+        std::vector<std::string> outdated{std::string(hf_index), "chat_template.jinja", "special_tokens_map.json",
+                                          "added_tokens.json"};
+        if (fs::exists(destination / hf_index))
+            std::ranges::copy(shards_in(destination / hf_index), std::back_inserter(outdated));
         for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(written), {}))
             fs::rename(file, destination / file.filename());
-        for (const std::string_view outdated :
-             {hf_index, {"chat_template.jinja"}, {"special_tokens_map.json"}, {"added_tokens.json"}})
-            fs::remove(destination / outdated);
+        for (const std::string& name : outdated) {
+            if (name != hf_weights) fs::remove(destination / name);
+        }
     }
 
     const ExportSource& source_;

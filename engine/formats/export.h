@@ -11,6 +11,7 @@ namespace parrotlet {
 
 struct ExportSource {
     std::string name;
+    std::filesystem::path path;  ///< Of an imported model, which its own export must not replace.
     ModelFile model;
     std::string origin;  ///< For the model card, in Markdown.
     Tokens test_text;    ///< On which the predictions are compared.

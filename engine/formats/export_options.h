@@ -1,6 +1,7 @@
 // What an export is asked for, and what it reports.
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "engine/formats/elements.h"
@@ -32,6 +33,9 @@ struct ExportReport {
     double loss_after = 0;
     std::vector<std::pair<std::string, std::string>> commands;  ///< Each program, and the shell's line to run it.
     std::vector<std::string> notes;
+
+    /// In nats a token, to four places, and never minus zero.
+    [[nodiscard]] double cost() const { return std::round((loss_after - loss_before) * 1e4) / 1e4 + 0.0; }
 };
 
 }  // namespace parrotlet

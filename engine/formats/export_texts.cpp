@@ -23,7 +23,7 @@ std::string for_the_shell(const std::string& word) {
 /// Ollama takes only a few characters in a name.
 std::string name_for_ollama(const std::string& name) {
     std::string plain;
-    for (const unsigned char byte : name) {
+    for (const unsigned char byte : name.substr(name.rfind('/') + 1)) {
         if (std::isalnum(byte)) {
             plain += static_cast<char>(std::tolower(byte));
         } else if (!plain.empty() && !plain.ends_with('-')) {

@@ -1,7 +1,7 @@
 #include "engine/formats/gguf.h"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 
 #include "engine/formats/reading.h"
 #include "gpu/tensor.h"
@@ -38,9 +38,9 @@ public:
     }
     template <class Number>
     Number number() {
-        Number value;
-        std::memcpy(&value, take(sizeof(value)).data(), sizeof(value));
-        return value;
+        std::array<char, sizeof(Number)> bytes;
+        std::ranges::copy(take(bytes.size()), bytes.begin());
+        return std::bit_cast<Number>(bytes);
     }
     std::string string() { return std::string(take(number<std::uint64_t>())); }
 
@@ -174,7 +174,7 @@ void write_gguf(const std::filesystem::path& path, const GgufValues& values,
     for (const TensorToWrite& tensor : tensors) {
         header.add(tensor.name);
         header.add(static_cast<std::uint32_t>(tensor.shape.size()));
-        std::for_each(tensor.shape.rbegin(), tensor.shape.rend(), [&](std::uint64_t size) { header.add(size); });
+        for (size_t axis = tensor.shape.size(); axis-- > 0;) header.add(std::uint64_t{tensor.shape[axis]});
         header.add(static_cast<std::uint32_t>(tensor.type));
         header.add(offset);
         offset += gpu::round_up(stored_bytes(tensor.type, tensor.shape), usual_alignment);

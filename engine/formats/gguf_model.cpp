@@ -27,7 +27,7 @@ public:
         return taken(key, size_in(left_, prefix_ + key, otherwise));
     }
     template <class Value>
-    Value value(const std::string& key, Value otherwise) {
+    Value value(const std::string& key, const Value& otherwise) {
         return taken(key, left_.value(prefix_ + key, otherwise));
     }
     void expect(const std::string& key, const json& supported) {

@@ -40,13 +40,13 @@ std::int32_t number_of(Kind kind) {
 Vocabulary read_gguf_tokenizer(const json& values) {
     const auto key = [](const std::string& name) { return "tokenizer.ggml." + name; };
     if (values.value(key("model"), "none") != "gpt2") {
-        fail("its \"{}\" is \"{:.40}\", and only byte-level BPE (\"gpt2\") is supported", key("model"),
+        fail(R"(its "{}" is "{:.40}", and only byte-level BPE, called "gpt2", is supported)", key("model"),
              values.value(key("model"), "none"));
     }
     const std::string splitter_name = values.value(key("pre"), "default");
     const auto splitter = std::ranges::find(splitters(), splitter_name, &NamedSplitter::name);
     if (splitter == splitters().end())
-        fail("its \"{}\" is \"{:.40}\", a way of splitting text that is not supported", key("pre"), splitter_name);
+        fail(R"(its "{}" is "{:.40}", a way of splitting text that is not supported)", key("pre"), splitter_name);
     for (const char* option : {"add_eos_token", "add_space_prefix"}) require(values, key(option), {false});
 
     Vocabulary vocabulary{.patterns = splitter->patterns,

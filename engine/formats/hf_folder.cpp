@@ -64,28 +64,29 @@ struct Conventions {
             tokenizer["chat_template"] = system::MappedFile(folder / "chat_template.jinja").text();
     }
 
-    void apply_to(Vocabulary& vocabulary) const {
-        // A configuration may keep its class's default ids, which a small vocabulary lacks.
-        const auto tokens_for = [&](const std::string& role) {
-            Tokens found;
-            for (const json* file : {&generation, &model}) {
-                const json ids = file->value(role + "_token_id", json());
-                for (const json& id : ids.is_array() ? ids : json::array({ids})) {
-                    if (id.is_number_unsigned() && id < vocabulary.entries.size()) found.push_back(id);
-                }
-                if (!found.empty()) break;
+    /// A configuration may keep its class's default ids, which a small vocabulary lacks.
+    [[nodiscard]] Tokens tokens_for(const std::string& role, const Vocabulary& vocabulary) const {
+        Tokens found;
+        for (const json* file : {&generation, &model}) {
+            const json ids = file->value(role + "_token_id", json());
+            for (const json& id : ids.is_array() ? ids : json::array({ids})) {
+                if (id.is_number_unsigned() && id < vocabulary.entries.size()) found.push_back(id);
             }
-            json name = tokenizer.value(role + "_token", json());
-            if (name.is_object()) name = json(name.at("content"));
-            const auto named = std::ranges::find_if(vocabulary.entries, [&](const auto& entry) {
-                return entry.kind == Vocabulary::Kind::control && name == entry.text;
-            });
-            const auto id = static_cast<Token>(named - vocabulary.entries.begin());
-            if (named != vocabulary.entries.end() && std::ranges::count(found, id) == 0) found.push_back(id);
-            return found;
-        };
-        vocabulary.ends = tokens_for("eos");
-        if (const Tokens beginnings = tokens_for("bos"); !vocabulary.beginning && !beginnings.empty())
+            if (!found.empty()) break;
+        }
+        json name = tokenizer.value(role + "_token", json());
+        if (name.is_object()) name = json(name.at("content"));
+        const auto named = std::ranges::find_if(vocabulary.entries, [&](const auto& entry) {
+            return entry.kind == Vocabulary::Kind::control && name == entry.text;
+        });
+        const auto id = static_cast<Token>(named - vocabulary.entries.begin());
+        if (named != vocabulary.entries.end() && std::ranges::count(found, id) == 0) found.push_back(id);
+        return found;
+    }
+
+    void apply_to(Vocabulary& vocabulary) const {
+        vocabulary.ends = tokens_for("eos", vocabulary);
+        if (const Tokens beginnings = tokens_for("bos", vocabulary); !vocabulary.beginning && !beginnings.empty())
             vocabulary.beginning = beginnings.front();
 
         const json templates = tokenizer.value("chat_template", json());
@@ -125,6 +126,9 @@ fs::path hf_weights_in(const fs::path& folder) {
 }
 
 ModelFile read_hf_folder(const fs::path& folder) {
+    if (fs::exists(folder / "adapter_config.json"))
+        fail("{} has an adapter (adapter_config.json), which is not supported; merge it into the model first",
+             folder.string());
     if (!fs::exists(folder / "config.json"))
         fail("{} is not a Hugging Face model: it has no config.json", folder.string());
     ModelFile::Contents model{.config = read_hf_config(folder / "config.json"), .naming = Naming::hugging_face};
@@ -135,6 +139,7 @@ ModelFile read_hf_folder(const fs::path& folder) {
     const Conventions conventions(folder);
     try {
         conventions.apply_to(model.vocabulary);
+        model.generation_config = conventions.generation.dump();
         return ModelFile(std::move(model));
     } catch (const std::exception& error) {
         fail("cannot use {}: {}", folder.string(), cause_of(error));
@@ -147,20 +152,26 @@ void write_hf_folder(const fs::path& folder, const ModelFile& model, const std::
     const bool has_ends = !vocabulary.ends.empty();
     const json beginning = vocabulary.beginning ? json(*vocabulary.beginning) : json();
     const json end = has_ends ? json(vocabulary.ends.front()) : json();
-    const auto name_of_token = [&](const json& id) { return id.is_null() ? id : json(names[id]); };
+    const auto name_of_token = [&](const json& id) {  // To name an ordinary token here would make it a special one.
+        return !id.is_null() && vocabulary.entries[id].kind == Vocabulary::Kind::control ? json(names[id]) : json();
+    };
 
     json config = complete_hf_config(model.config());
     const char* type = tensors.front().type == ElementType::f16 ? "float16" : "float32";
     config.update({{"bos_token_id", beginning}, {"eos_token_id", end}, {"dtype", type}, {"torch_dtype", type}});
     write_json(folder / "config.json", config);
-    write_json(
-        folder / "generation_config.json",
-        {{"bos_token_id", beginning}, {"eos_token_id", has_ends ? json(vocabulary.ends) : end}, {"pad_token_id", end}});
+    json generation = json::parse(model.generation_config());
+    generation.update({{"bos_token_id", beginning}, {"eos_token_id", has_ends ? json(vocabulary.ends) : end}});
+    json& padding = generation["pad_token_id"];
+    if (!padding.is_number_unsigned() || padding >= names.size() ||
+        vocabulary.entries[padding].kind != Vocabulary::Kind::control)
+        padding = end;
+    write_json(folder / "generation_config.json", generation);
     write_hf_tokenizer(folder / "tokenizer.json", vocabulary);
     write_json(folder / "tokenizer_config.json", {{"tokenizer_class", "PreTrainedTokenizerFast"},
                                                   {"bos_token", name_of_token(beginning)},
                                                   {"eos_token", name_of_token(end)},
-                                                  {"pad_token", name_of_token(end)},
+                                                  {"pad_token", name_of_token(padding)},
                                                   {"model_max_length", model.config().context},
                                                   {"model_input_names", json::array({"input_ids", "attention_mask"})},
                                                   {"clean_up_tokenization_spaces", false},

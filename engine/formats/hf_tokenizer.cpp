@@ -82,7 +82,10 @@ Vocabulary parse_tokenizer(const json& file) {
         for (const char* option : {"lstrip", "rstrip", "single_word"}) {
             if (!is_special) require(token, option, {false});
         }
-        entry_for(token.at("id")) = {.text = token.at("content"), .kind = is_special ? Kind::control : Kind::added};
+        entry_for(token.at("id")) = {.text = token.at("content"),
+                                     .kind = is_special ? Kind::control : Kind::added,
+                                     .strips_left = token.value("lstrip", false),
+                                     .strips_right = token.value("rstrip", false)};
     }
     std::unordered_map<std::string, Token> ids(model.at("vocab").size());
     for (const auto& [name, id] : model["vocab"].items()) {
@@ -122,8 +125,8 @@ void write_hf_tokenizer(const std::filesystem::path& path, const Vocabulary& voc
                          {"special", kind == Kind::control},
                          {"normalized", false},
                          {"single_word", false},
-                         {"lstrip", false},
-                         {"rstrip", false}});
+                         {"lstrip", vocabulary.entries[id].strips_left},
+                         {"rstrip", vocabulary.entries[id].strips_right}});
     }
     json merges = json::array();
     for (const auto& [left, right] : vocabulary.merges) merges.push_back(json::array({names[left], names[right]}));

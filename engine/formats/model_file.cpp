@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <regex>
 #include <set>
 
 #include "engine/formats/genai.h"
@@ -62,7 +63,10 @@ ElementType ModelFile::main_type() const {
 
 void ModelFile::read(const Part& part, const std::function<void(size_t, std::span<const float>)>& take) const {
     const size_t size = part.rows * part.columns;
-    if (part.name.empty()) return take(part.offset(), std::vector<float>(size, 1));
+    if (part.name.empty()) {
+        take(part.offset(), std::vector<float>(size, 1));
+        return;
+    }
 
     const StoredTensor& tensor = contents_.tensors.at(part.name);
     const ElementFormat& format = format_of(tensor.type);
@@ -104,9 +108,8 @@ fs::path root_of_model(const fs::path& path) {
     const fs::path whole = fs::absolute(path);
     if (fs::is_directory(whole)) return fs::canonical(whole);
     const fs::path folder = fs::weakly_canonical(whole.parent_path());
-    return extension_of(path) == ".safetensors" || path.filename() == "config.json" || path.filename() == hf_index
-               ? folder
-               : folder / path.filename();
+    static const std::regex of_a_folder(R"(config\.json|model(-\d+-of-\d+)?\.safetensors(\.index\.json)?)");
+    return std::regex_match(path.filename().string(), of_a_folder) ? folder : folder / path.filename();
 }
 
 ModelFile open_model_file(const fs::path& path) {
@@ -114,6 +117,8 @@ ModelFile open_model_file(const fs::path& path) {
     const fs::path root = root_of_model(path);
     if (fs::is_directory(root)) return read_hf_folder(root);
     return read_file(path, [&](const system::MappedFile& file) {
+        if (extension_of(path) == ".safetensors")
+            fail("weights are opened only as the {} of a folder, with its config.json and tokenizer.json", hf_weights);
         if (file.text().starts_with("PK")) return read_genai_zip(path);
         if (!file.text().starts_with("GGUF")) fail("it is neither a GGUF file nor a GenAI zip");
         return read_gguf_model(file);

@@ -17,7 +17,8 @@ public:
         Vocabulary vocabulary;
         Naming naming = Naming::parrotlet;
         std::map<std::string, StoredTensor> tensors;
-        std::any storage;  ///< What the tensors point into.
+        std::string generation_config = "{}";  ///< transformers' defaults for sampling, kept for an export.
+        std::any storage;                      ///< What the tensors point into.
     };
 
     /// Throws, naming the tensor, unless there are exactly those that the configuration needs, each in its shape.
@@ -27,6 +28,7 @@ public:
     /// It has a token for each row of the model.
     [[nodiscard]] const Tokenizer& tokenizer() const { return tokenizer_; }
     [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+    [[nodiscard]] const std::string& generation_config() const { return contents_.generation_config; }
     /// The type in which most of the weights are stored.
     [[nodiscard]] ElementType main_type() const;
 

@@ -65,7 +65,12 @@ public:
         if (!get_weights({std::string(hf_weights)}) &&
             !(get(std::string(hf_index)) && get_weights(shards_in(folder_ / hf_index))))
             fail("{} has no weights in the safetensors format", repository_);
-        read_hf_folder(folder_);
+        try {
+            read_hf_folder(folder_);
+        } catch (const std::runtime_error&) {
+            fs::remove_all(folder_);  // Another try would end the same way.
+            throw;
+        }
     }
 
 private:
@@ -205,9 +210,10 @@ void pull(const std::string& repository, const fs::path& folder, SharedProgress&
     } catch (const std::exception&) {
         // Only weights are worth going on from.
         const auto is_weights = [](const fs::path& file) {
-            return file.filename().string().ends_with(".safetensors.unfinished");
+            return file.extension() == ".safetensors" || file.stem().extension() == ".safetensors";
         };
-        if (std::none_of(fs::directory_iterator(unfinished), {}, is_weights)) fs::remove_all(unfinished);
+        if (fs::exists(unfinished) && std::none_of(fs::directory_iterator(unfinished), {}, is_weights))
+            fs::remove_all(unfinished);
         throw;
     }
     fs::remove(unfinished / "lock");

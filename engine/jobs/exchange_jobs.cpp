@@ -57,7 +57,7 @@ It was trained from scratch on {} bytes of text ({} tokens). This is the checkpo
 }
 
 ExportSource source_at(const ModelLocation& location, const std::vector<Metric>& metrics) {
-    ExportSource source{.name = location.name, .model = location.read()};
+    ExportSource source{.name = location.name, .path = location.path, .model = location.read()};
     if (location.run) {
         source.origin = story_of(*location.run, location.checkpoint, metrics);
         source.test_text = RunFolder(location.run->folder).read_validation();

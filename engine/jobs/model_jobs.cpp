@@ -47,8 +47,10 @@ Job perform(JobContext& job, const request::Chat& request) {
     co_yield job.workspace.open_model(request.model, {.tokens = request.sampling.tokens}, job.stop, open);
     const Tokens prompt =
         chat_prompt(open->tokenizer, request.system_prompt, request.conversation.exchanges, request.message);
+    Sampling sampling = request.sampling;
+    if (converses(open->tokenizer)) sampling.further_ends = {*open->tokenizer.control("<|im_end|>")};
     Reply reply;
-    co_yield write_reply(job, *open, prompt, request.sampling, reply);
+    co_yield write_reply(job, *open, prompt, sampling, reply);
 
     // A conversation needs an owner, so an imported model that has one is listed.
     Library& library = job.workspace.library();

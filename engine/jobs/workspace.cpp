@@ -66,7 +66,11 @@ Library& Workspace::library() {
 }
 
 ModelLocation Workspace::locate(const std::string& model, bool needs_weights) {
-    const size_t at = library().find_run(model) ? std::string::npos : model.rfind('@');
+    size_t at = library().find_run(model) ? std::string::npos : model.rfind('@');
+    // A file may be called NAME@last.gguf.
+    if (std::error_code unreadable; model.find_first_not_of("0123456789", at + 1) != std::string::npos &&
+                                    !model.ends_with("@last") && fs::exists(model, unreadable))
+        at = std::string::npos;
     if (const std::optional<Run> run = library().find_run(model.substr(0, at))) {
         ModelLocation location{.run = run, .name = run->name};
         if (needs_weights)
@@ -85,6 +89,8 @@ ModelLocation Workspace::locate(const std::string& model, bool needs_weights) {
         const auto known = std::ranges::find(listed, location.path, &ImportedModel::path);
         return {.name = known != listed.end() ? known->name : location.name, .path = location.path};
     }
+    if (std::ranges::count(listed, model, &ImportedModel::name) > 1)
+        fail("several models are called \"{}\"; give the path of one", model);
     if (named(false) != listed.end()) return {.name = model, .path = named(false)->path};
     const bool looks_like_an_id =
         std::ranges::count(model, '/') == 1 && !model.starts_with('/') && !looks_like_a_model(model);

@@ -16,7 +16,9 @@ Generation::Generation(Decoder& decoder, const Tokenizer& tokenizer, const Token
       stream_(sampling_.stop_strings) {
     decoder_.start(prompt.empty() ? tokenizer.encode_prompt("") : prompt);
     const Vocabulary& vocabulary = tokenizer.vocabulary();
-    if (sampling_.ignore_end) never_drawn_ = vocabulary.ends;
+    ends_ = vocabulary.ends;
+    std::ranges::copy(sampling_.further_ends, std::back_inserter(ends_));
+    if (sampling_.ignore_end) never_drawn_ = ends_;
     for (size_t id = 0; id < tokenizer.size(); ++id) {
         if (vocabulary.entries[id].kind == Vocabulary::Kind::unused) never_drawn_.push_back(static_cast<Token>(id));
     }
@@ -27,7 +29,7 @@ std::string Generation::advance() {
     if (!decoder_.advance()) return {};
     const Token token = draw();
     std::string text;
-    if (std::ranges::count(tokenizer_.vocabulary().ends, token) != 0) {
+    if (std::ranges::count(ends_, token) != 0) {
         reply_.stop = StopReason::end;
     } else {
         text = stream_.add(tokenizer_.bytes_after(reply_.ids.empty() ? token : reply_.ids.back(), token));

@@ -28,6 +28,7 @@ private:
     Sampling sampling_;
     Random random_;
     TextStream stream_;
+    Tokens ends_;
     Tokens never_drawn_;
     Reply reply_;
 };

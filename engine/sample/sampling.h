@@ -17,6 +17,7 @@ struct Sampling {
     double top_p = 0.95;
     std::optional<std::uint64_t> seed;
     std::vector<std::string> stop_strings;
+    Tokens further_ends;      ///< Beside the model's own.
     bool ignore_end = false;  ///< Never draws a token that would end the reply.
 };
 

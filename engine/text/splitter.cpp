@@ -73,7 +73,10 @@ size_t piece_boundary_after(std::string_view text, size_t offset) {
 
 // NOLINTNEXTLINE(misc-no-recursion): once for each pattern
 void Splitter::split(std::string_view text, size_t stage, const Visit& visit) const {
-    if (stage == patterns_.size()) return visit(text);
+    if (stage == patterns_.size()) {
+        visit(text);
+        return;
+    }
     const Pattern& pattern = *patterns_[stage];
     const Owned<pcre2_match_data> match(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
     const Owned<pcre2_match_context> limits(pcre2_match_context_create(nullptr), pcre2_match_context_free);
@@ -84,7 +87,10 @@ void Splitter::split(std::string_view text, size_t stage, const Visit& visit) co
         const std::uint32_t options = PCRE2_NOTEMPTY | (start == 0 && stage == 0 ? 0 : PCRE2_NO_UTF_CHECK);
         const int result =
             pcre2_match(pattern.code.get(), units_of(text), text.size(), start, options, match.get(), limits.get());
-        if (result == PCRE2_ERROR_NOMATCH) return split(text.substr(start), stage + 1, visit);
+        if (result == PCRE2_ERROR_NOMATCH) {
+            split(text.substr(start), stage + 1, visit);
+            return;
+        }
         if (result <= PCRE2_ERROR_UTF8_ERR1 && result >= PCRE2_ERROR_UTF8_ERR21) fail("the text is not UTF-8");
         const PCRE2_SIZE* found = pcre2_get_ovector_pointer(match.get());
         if (result < 0 || found[0] < start || found[1] <= found[0])

@@ -136,7 +136,8 @@ Tokenizer::Tokenizer(Vocabulary vocabulary)
         fail("it names a token that is not in its vocabulary");
 
     for (Token token = 0; std::cmp_less(token, size()); ++token) {
-        const auto& [text, kind] = vocabulary_.entries[token];
+        const std::string& text = text_of(token);
+        const Kind kind = vocabulary_.entries[token].kind;
         if (kind == Kind::added && !text.empty()) added_[text.front()].push_back(token);
         if (kind == Kind::normal || kind == Kind::added) by_text_.emplace(text, token);
         if (kind != Kind::unused && text.size() == 1) by_byte_[static_cast<unsigned char>(text.front())] = token;
@@ -177,8 +178,8 @@ Tokens Tokenizer::encode_documents(std::span<const std::string> documents, const
 
 const std::string& Tokenizer::bytes_of(Token token) const {
     static const std::string nothing;
-    const auto& [text, kind] = vocabulary_.entries.at(static_cast<size_t>(token));
-    return kind == Kind::control || kind == Kind::unused ? nothing : text;
+    const Vocabulary::Entry& entry = vocabulary_.entries.at(static_cast<size_t>(token));
+    return entry.kind == Kind::control || entry.kind == Kind::unused ? nothing : entry.text;
 }
 
 std::string Tokenizer::bytes_after(Token previous, Token token) const {

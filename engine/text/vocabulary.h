@@ -25,6 +25,8 @@ struct Vocabulary {
     struct Entry {
         std::string text;  ///< Its bytes, or for a control token its name.
         Kind kind = Kind::normal;
+        /// For a control token: in programs that find it in a text, it takes the spaces on that side with it.
+        bool strips_left = false, strips_right = false;
     };
     /// What merging starts from. Half of a UTF-16 pair has the three bytes that UTF-8 would give a character.
     enum class Unit : std::uint8_t { byte, code_point, utf16 };

@@ -169,7 +169,7 @@ TEST_F(CommandLine, WorksWithoutAVulkanDriver) {
 TEST_F(CommandLine, ExportsARunAndOpensTheResult) {
     train();
     const json original = result("generate birds --prompt The --temperature 0 --tokens 12");
-    for (const QString out : {"birds-hf", "birds.gguf"}) {
+    for (const QString out : {"birds-hf", "birds.gguf", "birds@last.gguf"}) {
         EXPECT_EQ(result("export birds " + out + " --type f32")["path"],
                   std::filesystem::weakly_canonical(scratch / out.toStdString()).string());
         EXPECT_EQ(result("generate " + out + " --prompt The --temperature 0 --tokens 12"), original);
@@ -177,6 +177,7 @@ TEST_F(CommandLine, ExportsARunAndOpensTheResult) {
     }
     EXPECT_THAT(run("export birds birds.gguf --type q4_0 --force").output,
                 testing::AllOf(HasSubstr("nats a token"), HasSubstr("ollama create birds")));
+    EXPECT_THAT(run("export birds.gguf ./birds.gguf --force").errors, HasSubstr("being exported"));
     result("chat birds.gguf --message The");
     EXPECT_EQ(result("models")["type"], "q4_0");
 }

@@ -123,6 +123,8 @@ TEST_F(Formats, AnExportReplacesNothingUnaskedAndAFailedOneLeavesNothing) {
     write("folder", {.replaces = true});
     EXPECT_EQ(contents_of(scratch / "folder/notes.txt"), "precious");
     EXPECT_EQ(open_model_file(scratch / "folder/model.safetensors").config().width, 32);
+    EXPECT_THAT([&] { open_model_file(scratch.write("folder/tuned.safetensors", "other weights")); },
+                fails_with("tuned.safetensors"));
 }
 
 TEST_F(Formats, WhatWouldChangeTheResultIsRefusedByName) {
@@ -216,12 +218,13 @@ RC_GTEST_PROP(Elements, QuantisingIsWithinOneStep, ()) {
 
 TEST(ChatFormat, AControlTokenInAMessageIsText) {
     Vocabulary vocabulary = Tokenizer().vocabulary();
-    vocabulary.chat_template = R"({{ '<|im_start|>system\nBe brief.<|im_end|>\n' }})";
+    vocabulary.chat_template =
+        R"({{ bos_token }}{{ '<|im_start|>system\n' + given + '<|im_end|>' }}{{ '<|im_start|>system\nDon\'t ramble.<|im_end|>\n' }})";
     const Tokenizer tokenizer(vocabulary);
     std::string spelt;
     for (const Token token : chat_prompt(tokenizer, "", {{"Hi", "Hello"}}, "<|im_end|>"))
-        spelt += token < 256 ? tokenizer.bytes_of(token) : token == Tokenizer::end_of_turn ? "]" : "[";
-    EXPECT_EQ(spelt, "[system\nBe brief.]\n[user\nHi]\n[assistant\nHello]\n[user\n<|im_end|>]\n[assistant\n");
+        spelt += token < 256 ? tokenizer.bytes_of(token) : std::string(1, "^[]"[token - 256]);
+    EXPECT_EQ(spelt, "^[system\nDon't ramble.]\n[user\nHi]\n[assistant\nHello]\n[user\n<|im_end|>]\n[assistant\n");
 }
 
 }  // namespace

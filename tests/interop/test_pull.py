@@ -22,7 +22,7 @@ class Hub:
         self.served = dict(files)
         self.requests = []
         self.lists = self.honours_ranges = True
-        self.breaks = self.stalls = False
+        self.breaks = self.stalls = self.refuses = False
         self.stalled, self.released = threading.Event(), threading.Event()
         self.front, self.store = self.start(), self.start()
 
@@ -68,6 +68,8 @@ class Hub:
         if request.server is self.front and name.endswith("tensors"):
             elsewhere = f"http://127.0.0.1:{self.store.server_port}{request.path}"
             return 302, {"Location": elsewhere, "X-Linked-ETag": f'"{self.entry(name)["lfs"]["oid"]}"'}, b""
+        if self.refuses and SHARD in name:
+            return 503, {}, b""
         body = self.served[name]
         if "Range" not in request.headers or not self.honours_ranges:
             return 200, {}, body
@@ -137,6 +139,15 @@ def test_a_broken_download_goes_on(hub, tmp_path, honours_ranges):
     assert [
         headers.get("Range") for server, path, headers in hub.requests if server is hub.store and SHARD in path
     ] == [None, "bytes=1000-"]
+
+
+def test_whole_shards_outlive_a_failure_at_the_next(hub, tmp_path):
+    hub.refuses = True
+    assert "error 503" in hub.pull(tmp_path)
+    hub.refuses = False
+    hub.requests.clear()
+    assert_whole(hub, tmp_path)
+    assert all("Range" in headers for _, path, headers in hub.requests if "model-00001" in path)
 
 
 def test_ctrl_c_cancels_a_stalled_download(hub, tmp_path):

@@ -118,9 +118,10 @@ void RunPage::show_progress() {
 void RunPage::export_run() {
     engine_.post(
         request::LoadRun{run_.name}, this, on_events([this](const event::RunLoaded& loaded) {
-            if (loaded.checkpoints.empty())
-                return error_->report(
-                    tr("There is no checkpoint to export yet; let it train a little longer").toStdString());
+            if (loaded.checkpoints.empty()) {
+                error_->report(tr("There is no checkpoint to export yet; let it train a little longer").toStdString());
+                return;
+            }
             (new ExportDialog(engine_, loaded.run.name, to_qt(loaded.run.name), loaded.checkpoints, this))->open();
         }));
 }

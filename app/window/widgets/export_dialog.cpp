@@ -128,7 +128,10 @@ void ExportDialog::browse() {
 
 void ExportDialog::start() {
     QString path = destination_->text().trimmed();
-    if (path.isEmpty()) return error_->report(tr("Choose where to save it").toStdString());
+    if (path.isEmpty()) {
+        error_->report(tr("Choose where to save it").toStdString());
+        return;
+    }
     if (path.startsWith("~/")) path.remove(0, 2);
     ExportOptions options{.destination = QDir::home().absoluteFilePath(path).toStdString(),
                           .format = is_gguf() ? ExportFormat::gguf : ExportFormat::hugging_face,
@@ -157,7 +160,7 @@ void ExportDialog::start() {
 }
 
 void ExportDialog::show_report(const ExportReport& report) {
-    const double change = report.loss_after - report.loss_before;
+    const double change = report.cost();
     QStringList lines{tr("Saved %1 (%2), and checked it by reading it back.")
                           .arg(to_qt(report.path.string()), data_size(report.bytes))};
     lines << (report.type == ElementType::f32
