@@ -13,6 +13,8 @@ from pathlib import Path
 from running import HERE, ROOT, Outcome, cli, python, row, run, table
 
 SHAKESPEARE = ROOT.parent / "shared/data/tinyshakespeare.txt"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "parrotlet"
+SMOLLM2 = CACHE / "pretrained/models/HuggingFaceTB--SmolLM2-135M-Instruct"
 BATCHES = {"1m": 12, "12m": 16, "135m": 1}
 GPU_BATCHES = {"1m": 64, "12m": 64, "135m": 16}
 NANOGPT_TOKENS = 2000 * 12 * 64
@@ -153,6 +155,20 @@ def tokenizer(arguments: argparse.Namespace) -> None:
         row(what, f"{our_time:.3f} s", f"{their_time:.3f} s", f"{their_time / our_time:.1f}×")
 
 
+def models(arguments: argparse.Namespace) -> None:
+    table(f"Opening and exporting {arguments.model.name}", "format", "export", "first token", "peak MB", "cost in nats")
+    with tempfile.TemporaryDirectory() as folder:
+        for kind in ("as it is", "f16", "q8_0", "q4_0"):
+            model, took, cost = arguments.model, "", ""
+            if kind != "as it is":
+                model = Path(folder) / f"{kind}.gguf"
+                report = cli("export", arguments.model, model, "--type", kind)
+                took, cost = f"{report.seconds:.1f} s", f"{report['loss_after'] - report['loss_before']:.3f}"
+            replies = [cli("chat", model, "--message", "Hello", "--tokens", 1, "--device", "cpu") for _ in range(3)]
+            fastest = min(replies, key=lambda reply: reply.seconds)
+            row(kind, took, f"{fastest.seconds:.2f} s", f"{fastest.peak_megabytes:.0f}", cost)
+
+
 def window(arguments: argparse.Namespace) -> None:
     steps = 600
     figures = run(ROOT / "build/tests/window_bench", "-platform", "offscreen", arguments.text, steps)
@@ -164,10 +180,11 @@ def window(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (throughput, dispatches, learning, other_text, tokenizer, window)}
+    parts = {part.__name__: part for part in (throughput, dispatches, learning, other_text, tokenizer, models, window)}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--text", type=Path, default=SHAKESPEARE, help="the text to learn (default: Tiny Shakespeare)")
+    parser.add_argument("--model", type=Path, default=SMOLLM2, help="the model to open (default: as interop pulls it)")
     parser.add_argument("--plot", type=Path, help="where to draw bits per byte against time")
     arguments = parser.parse_args()
     if os.environ.get("PARROTLET_SIMD") == "AVX2":
@@ -175,6 +192,8 @@ def main() -> None:
     for name in arguments.only or parts:
         if name in ("learning", "tokenizer", "window") and not arguments.text.exists():
             print(f"\nSkipped {name}: there is no {arguments.text}. Give a text with --text.")
+        elif name == "models" and not arguments.model.exists():
+            print(f"\nSkipped {name}: there is no {arguments.model}. Give a model with --model.")
         else:
             parts[name](arguments)
 
