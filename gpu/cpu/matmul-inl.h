@@ -181,7 +181,11 @@ void share_product(const Matmul& op, ThreadPool& pool) {
 
 template <class Words>
 void run(const Matmul& op, ThreadPool& pool, Words /*format*/) {
-    for (size_t index = 0; index < op.batch; ++index) share_product<Words>(op.batch == 1 ? op : op.member(index), pool);
+    if (op.batch == 1) {  // A member is a copy, and the streams would contend for its buffers' counts.
+        share_product<Words>(op, pool);
+        return;
+    }
+    for (size_t index = 0; index < op.batch; ++index) share_product<Words>(op.member(index), pool);
 }
 
 }  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE
