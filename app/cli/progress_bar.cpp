@@ -24,7 +24,7 @@ void describe(const Run& run) {
         "Training {} parameters on {} in {}: {}, {} × {}, vocabulary {}, context {}, batch {}, {}\n",
         compact_number(static_cast<double>(settings.parameters)), run.device_name, name_of(settings.precision),
         name_of(model.architecture), model.layers, model.width, model.vocabulary, model.context, settings.batch,
-        settings.optimizer == OptimizerKind::muon ? "Muon" : "AdamW");
+        name_of(settings.optimizer));
 }
 
 }  // namespace

@@ -12,6 +12,11 @@ namespace parrotlet::window {
 inline QString to_qt(const std::string& text) {
     return QString::fromStdString(text);
 }
+
+/// "gpt2" for "openai-community/gpt2".
+inline QString without_owner(const std::string& model) {
+    return to_qt(model).section('/', -1);
+}
 inline QString compact(std::convertible_to<double> auto value) {
     return to_qt(compact_number(static_cast<double>(value)));
 }

@@ -9,6 +9,7 @@
 #include "engine/formats/gguf_model.h"
 #include "engine/formats/hf_folder.h"
 #include "engine/formats/reading.h"
+#include "engine/text/utf8.h"
 
 namespace parrotlet {
 namespace {
@@ -23,9 +24,7 @@ Vocabulary with_a_token_for_each_row(Vocabulary vocabulary, size_t rows) {
 }
 
 std::string extension_of(const fs::path& path) {
-    std::string extension = path.extension().string();
-    std::ranges::transform(extension, extension.begin(), [](unsigned char byte) { return std::tolower(byte); });
-    return extension;
+    return ascii_lower_case(path.extension().string());
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "engine/formats/reading.h"
 
 #include <algorithm>
-#include <cctype>
+
+#include "engine/text/utf8.h"
 
 namespace parrotlet {
 namespace {
@@ -58,8 +59,7 @@ system::MappedFile map_download(const std::filesystem::path& path) {
         fail("{} is not a file", path.string());
     system::MappedFile file(path);
     if (file.text().empty()) fail("{} is empty; download it again", path.string());
-    std::string start(file.text().substr(0, 200));
-    std::ranges::transform(start, start.begin(), [](unsigned char byte) { return std::tolower(byte); });
+    std::string start = ascii_lower_case(file.text().substr(0, 200));
     start.erase(0, start.find_first_not_of(" \t\r\n\xef\xbb\xbf"));
     if (start.starts_with("version https://git-lfs"))
         fail("{} is a Git LFS pointer, not the file itself; run \"git lfs pull\" in its folder", path.string());

@@ -46,8 +46,8 @@ It was trained from scratch on {} bytes of text ({} tokens). This is the checkpo
 | --- | --- | --- | --- |
 )",
         settings.text.bytes, settings.text.tokens, checkpoint.at.step, checkpoint.at.seconds, settings.batch,
-        settings.optimizer == OptimizerKind::muon ? "Muon" : "AdamW", settings.learning_rate, settings.weight_decay,
-        settings.dropout, settings.label_smoothing, settings.bpe_dropout, name_of(settings.precision), settings.seed);
+        name_of(settings.optimizer), settings.learning_rate, settings.weight_decay, settings.dropout,
+        settings.label_smoothing, settings.bpe_dropout, name_of(settings.precision), settings.seed);
     for (const Metric& metric : metrics) {
         if (metric.validation && metric.at.step <= checkpoint.at.step)
             text += fmt::format("| {} | {:.3f} | {:.3f} | {:.3f} |\n", metric.at.step, metric.loss,

@@ -1,7 +1,6 @@
 #include "engine/text/corpus.h"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "engine/error.h"
@@ -31,8 +30,7 @@ void add_documents(std::string raw, Documents& documents) {
 }
 
 bool has_text_extension(const fs::path& path) {
-    std::string extension = path.extension().string();
-    for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    const std::string extension = ascii_lower_case(path.extension().string());
     return extension == ".txt" || extension == ".md";
 }
 

@@ -4,6 +4,8 @@
 #include <unicode/unistr.h>
 #include <unicode/utf8.h>
 
+#include <cctype>
+
 namespace parrotlet {
 
 std::string repair_utf8(std::string_view bytes) {
@@ -30,6 +32,12 @@ std::string normalise_to_nfc(std::string_view text) {
     UErrorCode status = U_ZERO_ERROR;
     icu::Normalizer2::getNFCInstance(status)->normalizeUTF8(0, text, sink, nullptr, status);
     return normal;
+}
+
+std::string ascii_lower_case(std::string_view text) {
+    std::string lower(text);
+    for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    return lower;
 }
 
 size_t complete_length(std::string_view bytes) {

@@ -17,6 +17,9 @@ std::string spell_utf16_unit(char16_t unit);
 
 std::string normalise_to_nfc(std::string_view text);
 
+/// Leaves every other byte as it is, so it suits extensions and the starts of binary files.
+std::string ascii_lower_case(std::string_view text);
+
 /// The length of `bytes` without a last character that more bytes could still complete.
 size_t complete_length(std::string_view bytes);
 

@@ -164,7 +164,6 @@ Plan Planner::plan(size_t vocabulary, size_t tokens, double novelty) const {
                          .tokenizer = tokenizer_,
                          .text = {.bytes = text_bytes_, .tokens = tokens},
                          .micro_batch = options_.micro_batch.value_or(0),
-
                          .precision = options_.precision,
                          .seed = options_.seed,
                          .save_every = options_.save_every};

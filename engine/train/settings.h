@@ -16,6 +16,10 @@ inline std::string name_of(Precision precision) {
 
 enum class OptimizerKind : std::uint8_t { adamw, muon };
 
+inline std::string name_of(OptimizerKind optimizer) {
+    return optimizer == OptimizerKind::muon ? "Muon" : "AdamW";
+}
+
 /// How long to train: a number of steps, or of minutes.
 struct Duration {
     std::optional<size_t> steps;

@@ -59,7 +59,7 @@ QWidget* GetModelPage::make_suggestions() {
     QBoxLayout* rows = column({}, 12);
     for (const Suggestion& suggestion : suggested_models) {
         const QString repository = to_qt(std::string(suggestion.repository));
-        const QString name = repository.section('/', -1);
+        const QString name = without_owner(std::string(suggestion.repository));
         QPushButton* get = named(button("", tr("Download")), "download_suggestion", tr("Download %1").arg(name));
         connect(get, &QPushButton::clicked, this, [this, repository] { download(repository); });
         const QStringList facts{suggestion.converses ? tr("Answers questions") : tr("Continues text"),

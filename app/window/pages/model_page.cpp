@@ -26,7 +26,7 @@ ModelPage::ModelPage(EngineBridge& engine, ModelList& models)
 void ModelPage::show_model(const ImportedModel& model) {
     if (model == model_) return;
     model_ = model;
-    const QString name = to_qt(model.name).section('/', -1);
+    const QString name = without_owner(model.name);
     title_->setText(name);
     setWindowTitle(name);
     state_->setText(

@@ -7,7 +7,7 @@ namespace parrotlet::window {
 QVariant ModelList::data(const QModelIndex& index, int role) const {
     if (!index.isValid()) return {};
     const ImportedModel& model = at(index);
-    if (role == Qt::DisplayRole) return to_qt(model.name).section('/', -1);
+    if (role == Qt::DisplayRole) return without_owner(model.name);
     if (role == Qt::AccessibleDescriptionRole)
         return tr("%1 parameters · %2").arg(compact(model.parameters), to_qt(model.type));
     return {};
