@@ -16,6 +16,6 @@ target_link_libraries(parrotlet_gpu
     PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX PkgConfig::HIGHWAY nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 # The kernels keep vectors in arrays, which SVE's do not allow; SSSE3 and AVX3_DL would add build time and no speed.
-set_source_files_properties(cpu/kernels.cpp PROPERTIES
+set_source_files_properties(cpu/kernels.cpp cpu/quantised_kernels.cpp PROPERTIES
     COMPILE_OPTIONS "-O3;-fno-math-errno;-Wno-ignored-attributes"
     COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

@@ -25,6 +25,8 @@ struct DeviceInfo {
     bool f16 = false;
     bool bf16 = false;
     bool cooperative_matrix = false;
+    bool integer_dot = false;
+    bool holds_f16 = false;          ///< In weights and caches. A processor can, though it does not compute in f16.
     std::vector<std::string> notes;  ///< Why a feature that the device offers is not used.
     size_t memory_bytes = 0;
     size_t withheld_bytes = 0;  ///< Of those, what the driver keeps for other programs at the moment.
@@ -41,6 +43,7 @@ struct DeviceInfo {
         if (f16) names.emplace_back("f16");
         if (bf16) names.emplace_back("bf16");
         if (cooperative_matrix) names.emplace_back("cooperative_matrix");
+        if (integer_dot) names.emplace_back("integer_dot");
         return names;
     }
 };
@@ -81,11 +84,9 @@ public:
 
     /// A tensor of zeros.
     Tensor allocate(size_t rows, size_t columns, DataType type = DataType::f32) {
-        return {.buffer = allocate_buffer(rows * columns * size_of(type)),
-                .rows = rows,
-                .columns = columns,
-                .stride = columns,
-                .type = type};
+        Tensor tensor{.rows = rows, .columns = columns, .stride = columns, .type = type};
+        tensor.buffer = allocate_buffer(tensor.extent());
+        return tensor;
     }
 
     /// The programs that `work` compiles will run their kernels one at a time, and report to the profiler, if any.

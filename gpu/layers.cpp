@@ -14,14 +14,24 @@ Tensor embed(Program& p, const Tensor& indices, const Tensor& table, const Tenso
 
 Tensor linear(Program& p, const Tensor& x, const Affine& w, const Tensor& residual, Activation activation) {
     expect(x.columns == w.weight.columns, "a weight is as wide as its input");
-    Tensor out = residual ? p.temporary(x.rows, w.weight.rows, residual.type) : p.activation(x.rows, w.weight.rows);
-    p.record(Matmul{.a = x,
-                    .b = w.weight,
-                    .bias = w.bias,
-                    .residual = residual,
-                    .out = out,
-                    .transpose_b = true,
-                    .activation = activation});
+    std::vector<Tensor> slabs = w.further_rows;
+    slabs.insert(slabs.begin(), w.weight);
+    size_t outputs = 0;
+    for (const Tensor& slab : slabs) outputs += slab.rows;
+    Tensor out = residual ? p.temporary(x.rows, outputs, residual.type) : p.activation(x.rows, outputs);
+    for (size_t first = 0; const Tensor& slab : slabs) {
+        const auto own = [&](const Tensor& all) {
+            return all && slabs.size() > 1 ? all.slice_columns(first, slab.rows) : all;
+        };
+        p.record(Matmul{.a = x,
+                        .b = slab,
+                        .bias = own(w.bias),
+                        .residual = own(residual),
+                        .out = own(out),
+                        .transpose_b = true,
+                        .activation = activation});
+        first += slab.rows;
+    }
     return out;
 }
 

@@ -11,6 +11,7 @@ namespace parrotlet::gpu {
 struct Affine {
     Tensor weight;
     Tensor bias;
+    std::vector<Tensor> further_rows;  ///< Of the weight, where they are quantised in other types than its first.
 };
 
 /// The result is f32, since it starts the residual stream.

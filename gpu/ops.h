@@ -45,6 +45,7 @@ struct EmbedGradient {
 enum class Activation : std::uint8_t { none, gelu, squared_relu };
 
 /// out = activation(scale · a · b + bias) + residual, where `a` and `b` may each be stored transposed.
+/// In a plain layer, `b` may be f16 on any device, or quantised. A device may then round `a` to 8 bits, in groups.
 struct Matmul {
     static constexpr std::string_view name = "matmul";
     Tensor a, b;
@@ -58,6 +59,9 @@ struct Matmul {
     Activation activation = Activation::none;
     size_t batch = 1;  ///< Of separate products, whose tensors lie one below the other. They share the bias.
     [[nodiscard]] size_t depth() const { return transpose_a ? a.rows / batch : a.columns; }
+    [[nodiscard]] bool is_plain_layer() const {
+        return transpose_b && !transpose_a && scale == 1 && batch == 1 && !before_activation;
+    }
     /// One product of the batch.
     [[nodiscard]] Matmul member(size_t index) const;
     Operands operands() { return {&a, &b, &bias, &residual, &out, &before_activation}; }

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "gpu/cpu/cpu_device.h"
+#include "gpu/panels.h"
 
 namespace parrotlet::gpu {
 namespace {
@@ -25,6 +26,20 @@ public:
         return tensor;
     }
     Tensor activations(size_t rows, size_t columns) { return floats(rows, columns, stored_as(program.precision())); }
+    /// Which rounding to 8 bits leaves as they are, since only some kernels do that.
+    Tensor whole_steps(size_t rows, size_t columns) {
+        std::vector<float> values(rows * columns);
+        for (size_t index = 0; index < values.size(); ++index)
+            values[index] = (static_cast<float>(index % group_size == 0 ? 0 : generator_() % 255) - 127) / 128;
+        Tensor tensor = device_.allocate(rows, columns, stored_as(program.precision()));
+        tensor.write_floats(values);
+        return tensor;
+    }
+    Tensor quantised(size_t rows, size_t columns, DataType type) {
+        Tensor tensor = device_.allocate(rows, columns, type);
+        tensor.write(random_panels(tensor.rows, tensor.columns, type, generator_()));
+        return tensor;
+    }
     Tensor like(const Tensor& other) { return floats(other.rows, other.columns, other.type); }
 
     template <class Value>
@@ -108,6 +123,29 @@ void add_products(Exam& e) {
                             .head_size = forward.head_size,
                             .length = length,
                             .window = forward.window});
+}
+
+void add_quantised_layer(Exam& e, size_t tokens, DataType type) {
+    e.add(Matmul{.a = e.whole_steps(tokens, 256),
+                 .b = e.quantised(width, 256, type),
+                 .bias = e.floats(1, width),
+                 .out = e.activations(tokens, width),
+                 .transpose_b = true});
+}
+
+void add_decoding(Exam& e) {
+    add_quantised_layer(e, rows, DataType::q4_k);
+    add_quantised_layer(e, 1, DataType::q6_k);
+    e.add(Matmul{
+        .a = e.activations(1, 72), .b = e.activations(width, 72), .out = e.floats(1, width), .transpose_b = true});
+    e.add(Attention{.q = e.activations(1, 128),
+                    .k = e.activations(400, 64),
+                    .v = e.activations(400, 64),
+                    .past = e.integers(1, [](size_t) { return 300; }),
+                    .out = e.activations(1, 128),
+                    .log_sums = e.floats(1, 2),
+                    .head_size = 64,
+                    .length = 1});
 }
 
 void add_row_ops(Exam& e) {
@@ -217,7 +255,7 @@ SelfTest compare(Device& device, DataType precision, void (*record)(Exam&)) {
         const Operands actual = operands_of(op);
         const Operands expected = operands_of(reference.program.ops()[result.checks++]);
         for (size_t index = 0; index < actual.size(); ++index) {
-            if (!*actual[index] || actual[index]->type == DataType::i32) continue;
+            if (!*actual[index] || actual[index]->type == DataType::i32 || is_quantised(actual[index]->type)) continue;
             const std::string wrong = difference(actual[index]->read_floats(), expected[index]->read_floats(),
                                                  precision == DataType::f32 ? 2e-4F : 2e-2F);
             if (wrong.empty()) continue;
@@ -233,8 +271,16 @@ SelfTest compare(Device& device, DataType precision, void (*record)(Exam&)) {
 SelfTest test_every_op(Device& device, DataType precision) {
     return compare(device, precision, [](Exam& exam) {
         add_products(exam);
+        add_decoding(exam);
         add_row_ops(exam);
         add_optimiser(exam);
+    });
+}
+
+SelfTest test_quantised(Device& device, DataType precision) {
+    return compare(device, precision, [](Exam& exam) {
+        for (const DataType type : {DataType::q4_k, DataType::q6_k, DataType::q8_0})
+            add_quantised_layer(exam, rows, type);
     });
 }
 

@@ -16,4 +16,7 @@ SelfTest test_every_op(Device& device, DataType precision);
 /// A matmul in each of the forms that training uses, with ragged edges for any tile.
 SelfTest test_matmul(Device& device, DataType precision);
 
+/// Only the layers with quantised weights, for a prompt.
+SelfTest test_quantised(Device& device, DataType precision);
+
 }  // namespace parrotlet::gpu

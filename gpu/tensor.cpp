@@ -1,5 +1,7 @@
 #include "gpu/tensor.h"
 
+#include "gpu/cpu/kernels.h"
+
 namespace parrotlet::gpu {
 namespace {
 
@@ -16,8 +18,9 @@ void expect_transferable(const Tensor& tensor, size_t bytes) {
 
 Tensor Tensor::slice_rows(size_t first, size_t count) const {
     expect(first + count <= rows, "a slice lies within its tensor");
+    expect(!is_quantised(type) || first % panel_rows == 0, "a slice starts with a panel");
     Tensor slice = *this;
-    slice.offset += first * stride * size_of(type);
+    slice.offset += bytes_for(type, first * stride);
     slice.rows = count;
     return slice;
 }
@@ -57,11 +60,13 @@ void Tensor::read_bytes(std::span<std::byte> bytes) const {
     buffer->read(offset, bytes);
 }
 
-void Tensor::write_floats(const std::vector<float>& values) const {
+void Tensor::write_floats(std::span<const float> values) const {
     if (type == DataType::f16) {
-        write(std::vector<_Float16>(values.begin(), values.end()));
+        std::vector<std::uint16_t> halves(values.size());
+        cpu::round_to_f16(values, halves.data());
+        write(halves);
     } else {
-        write(values);
+        write_bytes(std::as_bytes(values));
     }
 }
 

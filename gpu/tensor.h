@@ -10,18 +10,10 @@
 #include <stdexcept>
 #include <vector>
 
+#include "gpu/data_type.h"
+
 namespace parrotlet::gpu {
 
-/// `bf16` is only a precision: tensors stay f32, and the operands of products are rounded on the way in.
-enum class DataType : std::uint8_t { f32, f16, i32, bf16 };
-
-constexpr DataType stored_as(DataType precision) {
-    return precision == DataType::bf16 ? DataType::f32 : precision;
-}
-
-constexpr size_t size_of(DataType type) {
-    return type == DataType::f16 ? 2 : 4;
-}
 constexpr size_t divide_up(size_t value, size_t divisor) {
     return (value + divisor - 1) / divisor;
 }
@@ -57,10 +49,14 @@ struct Tensor {
     bool operator==(const Tensor&) const = default;
 
     [[nodiscard]] size_t size() const { return rows * columns; }
-    [[nodiscard]] size_t bytes() const { return size() * size_of(type); }
+    [[nodiscard]] size_t bytes() const { return bytes_for(type, size()); }
     /// Bytes from the first element to the end of the last.
-    [[nodiscard]] size_t extent() const { return ((rows - 1) * stride + columns) * size_of(type); }
+    [[nodiscard]] size_t extent() const {
+        return bytes_for(type,
+                         is_quantised(type) ? round_up(rows, panel_rows) * stride : (rows - 1) * stride + columns);
+    }
 
+    /// A quantised tensor is sliced only so, and only from the start of a panel.
     [[nodiscard]] Tensor slice_rows(size_t first, size_t count) const;
     [[nodiscard]] Tensor slice_columns(size_t first, size_t count) const;
     /// The same elements with another number of rows. The tensor must have no gaps.
@@ -72,7 +68,7 @@ struct Tensor {
     void write_bytes(std::span<const std::byte> bytes) const;
     void read_bytes(std::span<std::byte> bytes) const;
     /// These convert to and from an f16 tensor.
-    void write_floats(const std::vector<float>& values) const;
+    void write_floats(std::span<const float> values) const;
     [[nodiscard]] std::vector<float> read_floats() const;
 
     template <class Value>

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
@@ -51,6 +52,13 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
     void* address = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.number(), 0);
     if (address == MAP_FAILED) fail("read", path);
     mapping_ = {address, [size = size_](void* mapping) { munmap(mapping, size); }};
+}
+
+void MappedFile::release(Bytes part) const {
+    const size_t offset = std::bit_cast<std::uintptr_t>(part.data()) - std::bit_cast<std::uintptr_t>(mapping_.get());
+    if (offset >= size_) return;
+    const size_t into_page = offset % static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    madvise(static_cast<char*>(mapping_.get()) + offset - into_page, into_page + part.size(), MADV_DONTNEED);
 }
 
 void write_durably(const std::filesystem::path& path, const std::vector<Bytes>& parts) {

@@ -43,6 +43,9 @@ public:
         return {static_cast<const Value*>(mapping_.get()), size_ / sizeof(Value)};
     }
 
+    /// Lets a part that has been read leave this process's memory. Bytes that are not this file's are left alone.
+    void release(Bytes part) const;
+
 private:
     size_t size_;
     std::shared_ptr<void> mapping_;

@@ -35,6 +35,7 @@ add_executable(gpu_tests
     gpu/matmul_test.cpp
     gpu/optimizer_test.cpp
     gpu/program_test.cpp
+    gpu/quantised_test.cpp
     gpu/row_ops_test.cpp
     gpu/tuning_test.cpp)
 target_link_libraries(gpu_tests PRIVATE test_support GTest::gtest_main)
@@ -86,8 +87,10 @@ target_link_libraries(window_tests PRIVATE parrotlet_window Qt6::Test GTest::gmo
 add_test(NAME app.window COMMAND window_tests -platform offscreen)
 set_tests_properties(app.window PROPERTIES ENVIRONMENT "${test_environment}")
 
-add_executable(model_probe interop/model_probe.cpp)
-target_link_libraries(model_probe PRIVATE parrotlet_engine)
+foreach(probe model_probe weights_probe)
+    add_executable(${probe} interop/${probe}.cpp)
+    target_link_libraries(${probe} PRIVATE parrotlet_engine)
+endforeach()
 
 add_executable(window_bench bench/window_bench.cpp)
 target_link_libraries(window_bench PRIVATE parrotlet_window Qt6::Test)

@@ -48,10 +48,9 @@ public:
                       on_events([&](const event::DeviceChecked& event) { print_device(terminal_, checked = event); },
                                 [&](const event::Timed& event) { timed = event; }));
         print_training_speed(terminal_, timed);
-        for (const gpu::vulkan::Trial& trial : checked.tuning.trials) {
-            if (!trial.fault.empty())
-                fail("some kernels failed their test on {}, and will not be used", timed.device_name);
-        }
+        const auto failed = [](const auto& trial) { return !trial.fault.empty(); };
+        if (std::ranges::any_of(checked.tuning.trials, failed) || failed(checked.tuning.integer_dot))
+            fail("some kernels failed their test on {}, and will not be used", timed.device_name);
     }
 
     void execute(const request::ListRuns& request) {
@@ -185,12 +184,7 @@ public:
     }
 
     void execute(const request::BenchGeneration& request) {
-        const auto timed = result_of<event::Timed>(request);
-        terminal_.print({{"prompt_tokens_per_second", timed.prompt_tokens_per_second},
-                         {"tokens_per_second", timed.tokens_per_second},
-                         {"device", timed.device_name}},
-                        fmt::format("{:.0f} tokens a second read, and {:.0f} written, on {}",
-                                    timed.prompt_tokens_per_second, timed.tokens_per_second, timed.device_name));
+        print_generation_speed(terminal_, result_of<event::GenerationTimed>(request));
     }
 
     void execute(const request::BenchTokenizer& request) {
@@ -256,8 +250,17 @@ private:
             on_events([&](const event::ModelOpened& opened) { stream(is_chat && opened.converses ? "" : prompt); },
                       [&](const event::TextWritten& written) { stream(written.text); },
                       [&](const event::Replied& event) { replied = event; }));
-        terminal_.print(
-            {{"text", replied.reply.text}, {"ids", replied.reply.ids}, {"stop", name_of(replied.reply.stop)}}, "");
+        const ReplySpeed& speed = replied.reply.speed;
+        Json fields{{"text", replied.reply.text}, {"ids", replied.reply.ids}, {"stop", name_of(replied.reply.stop)}};
+        if (invocation_.timings) {
+            fields.update({{"tokens_read", speed.tokens_read},
+                           {"seconds_to_start", speed.seconds_to_start},
+                           {"tokens_per_second", speed.tokens_per_second}});
+        }
+        terminal_.print(fields, "");
+        const bool is_watched = is_chat && system::standard_error_is_terminal();
+        if ((invocation_.timings || is_watched) && !terminal_.json() && speed.tokens_per_second > 0)
+            std::cerr << '(' << describe_speed(speed.seconds_to_start, speed.tokens_per_second) << ")\n";
         return replied;
     }
 

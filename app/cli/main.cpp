@@ -18,9 +18,9 @@ constexpr const char* model_help =
 
 /// An option whose value is one of a few names.
 template <class Target, class Value>
-void add_choice(Command& command, const std::string& name, Target& target, const std::map<std::string, Value>& choices,
-                const std::string& help) {
-    command
+CLI::Option* add_choice(Command& command, const std::string& name, Target& target,
+                        const std::map<std::string, Value>& choices, const std::string& help) {
+    return command
         .add_option_function<std::string>(
             name, [&target, choices](const std::string& chosen) { target = choices.at(chosen); }, help)
         ->check(CLI::IsMember(choices));
@@ -50,7 +50,14 @@ void add_precision(Command& command, Precision& precision) {
     using enum Precision;
     add_choice(command, "--precision", precision,
                std::map<std::string, Precision>{{"auto", automatic}, {"f32", f32}, {"f16", f16}, {"bf16", bf16}},
-               "Type of the activations");
+               "Type of the activations. With f32, the weights of a file become f32 too");
+}
+
+CLI::Option* add_element_type(Command& command, std::optional<ElementType>& type, const std::string& help) {
+    using enum ElementType;
+    return add_choice(command, "--type", type,
+                      std::map<std::string, ElementType>{{"f32", f32}, {"f16", f16}, {"q8_0", q8_0}, {"q4_0", q4_0}},
+                      help);
 }
 
 template <class Target>
@@ -75,7 +82,8 @@ void add_model(Command& command, ModelChoice& model) {
     add_precision(command, model.precision);
 }
 
-void add_sampling(Command& command, Sampling& sampling) {
+void add_sampling(Command& command, Sampling& sampling, bool& timings) {
+    command.add_flag("--timings", timings, "Say how fast each reply was");
     add_count(command, "--tokens", sampling.tokens, "The most tokens to write")->capture_default_str();
     command.add_option("--temperature,--temp", sampling.temperature, "Higher is bolder; 0 is greedy")
         ->check(between(0, 100))
@@ -130,13 +138,11 @@ void add_export(Command& command, request::Export& request) {
     ExportOptions& options = request.options;
     command.add_option("MODEL", request.model, model_help)->required();
     command.add_option("OUT", options.destination, "The folder or file to make")->required();
-    using enum ElementType;
+
     add_choice(command, "--format", options.format,
                std::map<std::string, ExportFormat>{{"hf", ExportFormat::hugging_face}, {"gguf", ExportFormat::gguf}},
                "A folder for transformers, or a file for llama.cpp and Ollama (default: by whether OUT ends in .gguf)");
-    add_choice(command, "--type", options.type,
-               std::map<std::string, ElementType>{{"f32", f32}, {"f16", f16}, {"q8_0", q8_0}, {"q4_0", q4_0}},
-               "Type of the weights (default: f32 for hf, and f16 for gguf)");
+    add_element_type(command, options.type, "Type of the weights (default: f32 for hf, and f16 for gguf)");
     command.add_flag("--force", options.replaces, "Replace what is at OUT");
     command.parse_complete_callback([&command, &options] {
         if (command.count("--format") == 0 && options.destination.extension() != ".gguf")
@@ -144,8 +150,9 @@ void add_export(Command& command, request::Export& request) {
     });
 }
 
-void add_benchmark(Command& command, request::Benchmark& benchmark) {
-    command.add_option("--config", benchmark.config_file, "A Hugging Face config.json")->required();
+void add_benchmark(Command& command, Command& subject, request::Benchmark& benchmark) {
+    subject.add_option("--config", benchmark.config_file,
+                       "A Hugging Face config.json, for random weights of its shape");
     command.add_option("--seconds", benchmark.seconds, "How long to measure")
         ->check(between(0, 3600))
         ->capture_default_str();
@@ -223,18 +230,19 @@ private:
     }
 
     void add_model_commands() {
-        add<request::Generate>(app_, "generate", "Continue a text", [](Command& command, request::Generate& generate) {
-            add_model(command, generate.model);
-            command.add_option("--prompt", generate.prompt, "The text to continue");
-            add_sampling(command, generate.sampling);
-        });
+        add<request::Generate>(app_, "generate", "Continue a text",
+                               [this](Command& command, request::Generate& generate) {
+                                   add_model(command, generate.model);
+                                   command.add_option("--prompt", generate.prompt, "The text to continue");
+                                   add_sampling(command, generate.sampling, invocation_.timings);
+                               });
         add<request::Chat>(app_, "chat", "Talk to a model", [this](Command& command, request::Chat& chat) {
             add_model(command, chat.model);
             command.add_option("--system", chat.system_prompt, "Text that comes before the conversation");
             command
                 .add_option("--message", invocation_.messages, "May be repeated; without it, the chat is interactive")
                 ->allow_extra_args(false);
-            add_sampling(command, chat.sampling);
+            add_sampling(command, chat.sampling, invocation_.timings);
         });
         add<request::Evaluate>(app_, "eval", "Measure how well a model predicts a file",
                                [this](Command& command, request::Evaluate& evaluate) {
@@ -277,7 +285,8 @@ private:
             *app_.add_subcommand("bench", "Time a shape of model, or the tokenizer")->require_subcommand(1);
         add<request::BenchTraining>(bench, "train", "Time training",
                                     [](Command& command, request::BenchTraining& training) {
-                                        add_benchmark(command, training.benchmark);
+                                        add_benchmark(command, command, training.benchmark);
+                                        command.get_option("--config")->required();
                                         add_count(command, "--batch", training.batch, "Sequences in a step")
                                             ->check(between(1, 4096))
                                             ->required();
@@ -295,10 +304,16 @@ private:
         add<request::BenchGeneration>(
             bench, "generate", "Time reading a prompt and writing",
             [](Command& command, request::BenchGeneration& generation) {
-                add_benchmark(command, generation.benchmark);
-                add_choice(command, "--type", generation.benchmark.precision,
-                           std::map<std::string, Precision>{{"f32", Precision::f32}, {"f16", Precision::f16}},
-                           "Type of the weights");
+                Command& subject = *command.add_option_group("What to time")->require_option(1);
+                add_benchmark(command, subject, generation.benchmark);
+                CLI::Option* model = subject.add_option("MODEL", generation.model_name, model_help);
+                add_element_type(command, generation.type, "Type of the random weights (default: f32)")
+                    ->excludes(model);
+                add_count(command, "--depth", generation.depth,
+                          "Read a prompt this long, and write after it (default: read 256 tokens, and write from an "
+                          "empty cache)")
+                    ->check(between(0, 1 << 20));
+                command.add_flag("--profile", generation.profile, "First print each kernel's time");
             });
     }
 

@@ -10,29 +10,70 @@
 namespace parrotlet::cli {
 namespace {
 
-void print_trial(const Terminal& terminal, const gpu::vulkan::Trial& trial) {
+/// Takes either kind of trial. `fields` and `text` name it.
+template <class Trial>
+void print_trial(const Terminal& terminal, const Trial& trial, Json fields, std::string text,
+                 const std::vector<gpu::vulkan::Tile>& tiles) {
     const bool passed = trial.fault.empty();
-    Json fields{
-        {"variant", name_of(trial.variant)}, {"passed", passed}, {"checks", trial.checks}, {"tiles", Json::array()}};
-    std::string text = name_of(trial.variant);
-    if (trial.products.cooperative) {
-        fields["fragment"] = name_of(trial.products.fragment);
-        text += ", " + name_of(trial.products.fragment);
-    }
+    fields.update({{"passed", passed}, {"checks", trial.checks}, {"tiles", Json::array()}});
     if (!passed) fields["fault"] = trial.fault;
     text += passed ? fmt::format(": all {} checks against the CPU passed", trial.checks) : ": FAILED, " + trial.fault;
-    for (const gpu::vulkan::Tile& tile : trial.products.tiles) {
+    const auto add_speed = [&](const std::string& what, double flops_per_second) {
+        text += fmt::format("\n  {:<23}{:>10.1f} GFLOP/s", what, flops_per_second / 1e9);
+        return flops_per_second / 1e9;
+    };
+    for (const gpu::vulkan::Tile& tile : tiles) {
         const std::string name =
             fmt::format("{}×{} in {}×{}", tile.rows, tile.columns, tile.patch_rows, tile.patch_columns);
-        fields["tiles"].push_back({{"tile", name}, {"gflops_per_second", tile.flops_per_second / 1e9}});
-        text += fmt::format("\n  tile {:<18}{:>10.1f} GFLOP/s", name, tile.flops_per_second / 1e9);
+        fields["tiles"].push_back(
+            {{"tile", name}, {"gflops_per_second", add_speed("tile " + name, tile.flops_per_second)}});
     }
+    if (passed) fields["quantised_gflops_per_second"] = add_speed("q4_K weights", trial.quantised_flops_per_second);
     terminal.print(fields, text);
+}
+
+void print_trials(const Terminal& terminal, const gpu::vulkan::Tuning& tuning) {
+    for (const gpu::vulkan::Trial& trial : tuning.trials) {
+        Json fields{{"variant", name_of(trial.variant)}};
+        std::string text = name_of(trial.variant);
+        if (trial.products.cooperative) {
+            fields["fragment"] = name_of(trial.products.fragment);
+            text += ", " + name_of(trial.products.fragment);
+        }
+        print_trial(terminal, trial, fields, text, trial.products.tiles);
+    }
+    if (tuning.integer_dot.was_made())
+        print_trial(terminal, tuning.integer_dot, {{"variant", "integer_dot"}}, "integer_dot", {});
 }
 
 std::string rate(double amount, double seconds, int width) {
     return amount > 0 && seconds > 0 ? fmt::format("{:>{}.1f}", amount / seconds / 1e9, width)
                                      : std::string(width, ' ');
+}
+
+/// Returns the total.
+gpu::KernelCost print_profile(const Terminal& terminal, const gpu::Profile& profile, const std::string& unit) {
+    std::multimap<double, std::string, std::greater<>> slowest_first;
+    gpu::KernelCost total;
+    for (const auto& [kernel, cost] : profile) {
+        slowest_first.emplace(cost.seconds, kernel);
+        total.add(cost);
+    }
+    if (!terminal.json() && !profile.empty())
+        std::cout << fmt::format("kernel                     runs {:>10}   share   GFLOP/s     GB/s\n", "ms/" + unit);
+    for (const auto& [seconds, kernel] : slowest_first) {
+        const gpu::KernelCost& cost = profile.at(kernel);
+        const std::string line =
+            fmt::format("{:<25}{:>6.0f}{:>11.3f}{:>7.1f}%{}{}", kernel, cost.runs, seconds * 1e3,
+                        seconds / total.seconds * 100, rate(cost.flops, seconds, 10), rate(cost.bytes, seconds, 9));
+        terminal.print({{"op", kernel},
+                        {"per", unit},
+                        {"seconds", seconds},
+                        {"gflops_per_second", cost.flops / seconds / 1e9},
+                        {"runs", std::lround(cost.runs)}},
+                       line.substr(0, line.find_last_not_of(' ') + 1));
+    }
+    return total;
 }
 
 }  // namespace
@@ -58,7 +99,7 @@ void print_device(const Terminal& terminal, const event::DeviceChecked& checked)
     }
     for (const std::string& note : info.notes) text += '\n' + note;
     terminal.print(fields, text + '\n');
-    for (const gpu::vulkan::Trial& trial : checked.tuning.trials) print_trial(terminal, trial);
+    print_trials(terminal, checked.tuning);
     if (!terminal.json() && !checked.tuning.trials.empty()) std::cout << '\n';
 }
 
@@ -83,26 +124,7 @@ void print_export(const Terminal& terminal, const ExportReport& report) {
 }
 
 void print_training_speed(const Terminal& terminal, const event::Timed& timed) {
-    std::multimap<double, std::string, std::greater<>> slowest_first;
-    gpu::KernelCost total;
-    for (const auto& [kernel, cost] : timed.profile) {
-        slowest_first.emplace(cost.seconds, kernel);
-        total.add(cost);
-    }
-    if (!terminal.json() && !timed.profile.empty())
-        std::cout << "kernel                     runs  ms a step   share   GFLOP/s     GB/s\n";
-    for (const auto& [seconds, kernel] : slowest_first) {
-        const gpu::KernelCost& cost = timed.profile.at(kernel);
-        const std::string line =
-            fmt::format("{:<25}{:>6.0f}{:>11.3f}{:>7.1f}%{}{}", kernel, cost.runs, seconds * 1e3,
-                        seconds / total.seconds * 100, rate(cost.flops, seconds, 10), rate(cost.bytes, seconds, 9));
-        terminal.print({{"op", kernel},
-                        {"seconds", seconds},
-                        {"gflops_per_second", cost.flops / seconds / 1e9},
-                        {"runs", std::lround(cost.runs)}},
-                       line.substr(0, line.find_last_not_of(' ') + 1));
-    }
-
+    const gpu::KernelCost total = print_profile(terminal, timed.profile, "step");
     const RunSettings& settings = timed.settings;
     Json fields{{"tokens_per_second", timed.tokens_per_second},
                 {"device", timed.device_name},
@@ -114,7 +136,8 @@ void print_training_speed(const Terminal& terminal, const event::Timed& timed) {
         fmt::format("{} parameters, batch {} of {} tokens in micro-batches of {}{}, {}{}, {:.2f} GB\n",
                     compact_number(real(settings.parameters)), settings.batch, settings.model.context,
                     settings.micro_batch, settings.recomputes ? " with recomputation" : "", name_of(settings.precision),
-                    settings.kernels.size() > 1 ? " on cooperative matrices" : "", real(timed.memory_bytes) / 1e9);
+                    std::ranges::count(settings.kernels, "cooperative_matrix") != 0 ? " on cooperative matrices" : "",
+                    real(timed.memory_bytes) / 1e9);
     if (total.bytes > 0) {
         fields.update({{"dispatches", std::lround(total.runs)},
                        {"barriers", std::lround(total.barriers)},
@@ -124,6 +147,18 @@ void print_training_speed(const Terminal& terminal, const event::Timed& timed) {
     }
     terminal.print(fields,
                    text + fmt::format("{:.0f} tokens a second on {}", timed.tokens_per_second, timed.device_name));
+}
+
+void print_generation_speed(const Terminal& terminal, const event::GenerationTimed& timed) {
+    print_profile(terminal, timed.prompt_profile, "prompt");
+    print_profile(terminal, timed.token_profile, "token");
+    terminal.print({{"prompt_tokens_per_second", timed.prompt_tokens_per_second},
+                    {"tokens_per_second", timed.tokens_per_second},
+                    {"weight_bytes", timed.weight_bytes},
+                    {"device", timed.device_name}},
+                   fmt::format("{:.0f} tokens a second read, and {:.1f} written, from {:.0f} MB of weights on {}",
+                               timed.prompt_tokens_per_second, timed.tokens_per_second, real(timed.weight_bytes) / 1e6,
+                               timed.device_name));
 }
 
 }  // namespace parrotlet::cli

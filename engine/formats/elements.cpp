@@ -16,55 +16,64 @@ static_assert(std::endian::native == std::endian::little, "model files are littl
 template <size_t count>
 using Bytes = std::array<std::uint8_t, count>;
 
-/// By a table, since a build for every processor cannot assume an instruction for it.
-struct Half {
-    std::uint16_t bits;
-
-    static Half of(float value) {
-        const auto half = static_cast<_Float16>(value);
-        if (!std::isfinite(static_cast<float>(half)))
-            fail("a weight of {} is past the range of f16; choose the type f32", value);
-        return std::bit_cast<Half>(half);
-    }
-    [[nodiscard]] float value() const {
-        static const std::vector<float> table = [] {
-            std::vector<float> values(65536);
-            for (size_t index = 0; index < values.size(); ++index)
-                values[index] = static_cast<float>(std::bit_cast<_Float16>(static_cast<std::uint16_t>(index)));
-            return values;
-        }();
-        return table[bits];
-    }
-};
-
-// Each block has `size` elements, and `at(i)` gives one of them.
+std::uint16_t to_f16(float value) {
+    const auto half = static_cast<_Float16>(value);
+    if (!std::isfinite(static_cast<float>(half)))
+        fail("a weight of {} is past the range of f16; choose the type f32", value);
+    return std::bit_cast<std::uint16_t>(half);
+}
 
 struct F32 {
-    static constexpr size_t size = 1;
+    static constexpr gpu::DataType held_as = gpu::DataType::f32;
     float number;
-    [[nodiscard]] float at(size_t /*i*/) const { return number; }
+    [[nodiscard]] float value() const { return number; }
     static F32 of(std::span<const float> x) { return {x[0]}; }
 };
 
 struct F16 {
-    static constexpr size_t size = 1;
-    Half number;
-    [[nodiscard]] float at(size_t /*i*/) const { return number.value(); }
-    static F16 of(std::span<const float> x) { return {Half::of(x[0])}; }
-};
-
-struct Bf16 {
-    static constexpr size_t size = 1;
+    static constexpr gpu::DataType held_as = gpu::DataType::f16;
     std::uint16_t bits;
-    [[nodiscard]] float at(size_t /*i*/) const { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
+    [[nodiscard]] float value() const { return gpu::from_f16(bits); }
+    static F16 of(std::span<const float> x) { return {to_f16(x[0])}; }
 };
 
-/// The first half of 32 values is in the low halves of the bytes, and the second in the high ones.
-int nibble(const Bytes<16>& bytes, size_t i) {
-    return bytes[i % 16] >> (i / 16 * 4) & 15;
+/// f16 has every bf16 from 8e-6 to 65,000, and the smaller ones to within 3e-8.
+struct Bf16 {
+    static constexpr gpu::DataType held_as = gpu::DataType::f16;
+    std::uint16_t bits;
+    [[nodiscard]] float value() const { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
+};
+
+// The quantised blocks only say where their parts lie. gpu::Block knows what the parts mean.
+
+/// Runs of bytes give their low halves to so many steps, and their high halves to as many more.
+template <size_t run, size_t count>
+void spread_nibbles(const Bytes<count>& bytes, gpu::Block& block) {
+    for (size_t first = 0; first < count; first += run) {
+        for (size_t i = 0; i < run; ++i) block.steps[2 * first + i] = bytes[first + i] & 15;
+        for (size_t i = 0; i < run; ++i) block.steps[2 * first + run + i] = bytes[first + i] >> 4;
+    }
 }
-int five_bits(const Bytes<16>& low, const Bytes<4>& high, size_t i) {
-    return nibble(low, i) | (high[i / 8] >> (i % 8) & 1) << 4;
+
+/// Bit i belongs to step i.
+void add_fifth_bits(const Bytes<4>& bits, gpu::Block& block) {
+    for (size_t half = 0; half < 8; ++half) {
+        std::uint32_t quad = 0;
+        std::memcpy(&quad, &block.steps[4 * half], 4);
+        // The product has the four bits again at every seventh place, and so one of them at the start of each byte.
+        quad |= ((bits[half / 2] >> (half % 2 * 4) & 15U) * 0x00204081U & 0x01010101U) << 4U;
+        std::memcpy(&block.steps[4 * half], &quad, 4);
+    }
+}
+
+/// Each 32 bytes give `width` bits to each step of one group after another.
+template <size_t width>
+void add_high_bits(const Bytes<32 * width>& bytes, gpu::Block& block) {
+    for (size_t group = 0; group < 8; ++group) {
+        for (size_t i = 0; i < 32; ++i)
+            block.steps[32 * group + i] |=
+                (bytes[group * width / 8 * 32 + i] >> (group * width % 8) & ((1 << width) - 1)) << 4;
+    }
 }
 
 /// Of either sign.
@@ -73,136 +82,178 @@ float largest_in(std::span<const float> x) {
 }
 
 struct Q80 {
-    static constexpr size_t size = 32;
-    Half scale;
-    std::array<std::int8_t, size> steps;
-    [[nodiscard]] float at(size_t i) const { return scale.value() * static_cast<float>(steps[i]); }
+    static constexpr gpu::DataType held_as = gpu::DataType::q8_0;
+    std::uint16_t scale;
+    std::array<std::int8_t, 32> steps;
+    void take_apart(gpu::Block& block) const {
+        for (size_t i = 0; i < 32; ++i) block.steps[i] = static_cast<std::uint8_t>(steps[i] + 128);
+    }
     static Q80 of(std::span<const float> x) {
         const float step = std::abs(largest_in(x)) / 127;
         const float inverse = std::isnormal(step) ? 1 / step : 0;
-        Q80 block{.scale = Half::of(step), .steps = {}};
-        for (size_t i = 0; i < size; ++i) block.steps[i] = static_cast<std::int8_t>(std::lround(x[i] * inverse));
+        Q80 block{.scale = to_f16(step), .steps = {}};
+        for (size_t i = 0; i < 32; ++i) block.steps[i] = static_cast<std::int8_t>(std::lround(x[i] * inverse));
         return block;
     }
 };
 
 struct Q40 {
-    static constexpr size_t size = 32;
-    Half scale;
+    static constexpr gpu::DataType held_as = gpu::DataType::q4_0;
+    std::uint16_t scale;
     Bytes<16> steps;
-    [[nodiscard]] float at(size_t i) const { return scale.value() * static_cast<float>(nibble(steps, i) - 8); }
+    void take_apart(gpu::Block& block) const { spread_nibbles<16>(steps, block); }
     /// The steps run from −8 to 7, so the scale takes the sign that gives the largest value the longer side.
     static Q40 of(std::span<const float> x) {
         const float step = largest_in(x) / -8;
         const float inverse = std::isnormal(step) ? 1 / step : 0;
-        Q40 block{.scale = Half::of(step), .steps = {}};
-        for (size_t i = 0; i < size; ++i)
+        Q40 block{.scale = to_f16(step), .steps = {}};
+        for (size_t i = 0; i < 32; ++i)
             block.steps[i % 16] |= std::min(static_cast<int>(std::floor(x[i] * inverse + 8.5F)), 15) << (i / 16 * 4);
         return block;
     }
 };
 
 struct Q41 {
-    static constexpr size_t size = 32;
-    Half scale, least;
+    static constexpr gpu::DataType held_as = gpu::DataType::q4_1;
+    std::uint16_t scale, least;
     Bytes<16> steps;
-    [[nodiscard]] float at(size_t i) const {
-        return scale.value() * static_cast<float>(nibble(steps, i)) + least.value();
+    void take_apart(gpu::Block& block) const {
+        block.offset = least;
+        spread_nibbles<16>(steps, block);
     }
 };
 
 struct Q50 {
-    static constexpr size_t size = 32;
-    Half scale;
+    static constexpr gpu::DataType held_as = gpu::DataType::q5_0;
+    std::uint16_t scale;
     Bytes<4> high;
     Bytes<16> low;
-    [[nodiscard]] float at(size_t i) const { return scale.value() * static_cast<float>(five_bits(low, high, i) - 16); }
+    void take_apart(gpu::Block& block) const {
+        spread_nibbles<16>(low, block);
+        add_fifth_bits(high, block);
+    }
 };
 
 struct Q51 {
-    static constexpr size_t size = 32;
-    Half scale, least;
+    static constexpr gpu::DataType held_as = gpu::DataType::q5_1;
+    std::uint16_t scale, least;
     Bytes<4> high;
     Bytes<16> low;
-    [[nodiscard]] float at(size_t i) const {
-        return scale.value() * static_cast<float>(five_bits(low, high, i)) + least.value();
+    void take_apart(gpu::Block& block) const {
+        block.offset = least;
+        spread_nibbles<16>(low, block);
+        add_fifth_bits(high, block);
     }
 };
 
-/// Eight groups of 32, each with six bits of scale and six of offset, which the block's two halves scale in turn.
-struct GroupScales {
-    Half scale, offset;
+/// An offset that is subtracted, and the two factors of each of eight groups in six bits.
+struct PackedFactors {
+    std::uint16_t deduction;
     Bytes<12> packed;
 
-    [[nodiscard]] float apply(size_t group, int step) const {
+    void take_apart(gpu::Block& block) const {
+        block.offset = deduction ^ 0x8000U;
         // The last four groups have four bits of their own, and two above those of the first four.
-        const auto six_bits = [&](size_t which) {
-            const int shared = packed[4 * which + group % 4];
-            return static_cast<float>(group < 4 ? shared & 63
-                                                : (packed[4 + group] >> (4 * which) & 15) | (shared >> 6) << 4);
-        };
-        return scale.value() * six_bits(0) * static_cast<float>(step) - offset.value() * six_bits(1);
+        for (size_t group = 0; group < 4; ++group) {
+            for (size_t which = 0; which < 2; ++which) {
+                const int shared = packed[4 * which + group];
+                block.factors[group][which] = static_cast<std::int8_t>(shared & 63);
+                block.factors[group + 4][which] =
+                    static_cast<std::int8_t>((packed[8 + group] >> (4 * which) & 15) | (shared >> 6) << 4);
+            }
+        }
     }
 };
 
-/// Each two groups share 32 bytes.
-int group_nibble(const Bytes<128>& bytes, size_t i) {
-    return bytes[i / 64 * 32 + i % 32] >> (i / 32 % 2 * 4) & 15;
-}
-
 struct Q4k {
-    static constexpr size_t size = 256;
-    GroupScales scales;
+    static constexpr gpu::DataType held_as = gpu::DataType::q4_k;
+    std::uint16_t scale;
+    PackedFactors factors;
     Bytes<128> steps;
-    [[nodiscard]] float at(size_t i) const { return scales.apply(i / 32, group_nibble(steps, i)); }
+    void take_apart(gpu::Block& block) const {
+        factors.take_apart(block);
+        spread_nibbles<32>(steps, block);
+    }
 };
 
 struct Q5k {
-    static constexpr size_t size = 256;
-    GroupScales scales;
+    static constexpr gpu::DataType held_as = gpu::DataType::q5_k;
+    std::uint16_t scale;
+    PackedFactors factors;
     Bytes<32> high;
     Bytes<128> low;
-    [[nodiscard]] float at(size_t i) const {
-        return scales.apply(i / 32, group_nibble(low, i) | (high[i % 32] >> (i / 32) & 1) << 4);
+    void take_apart(gpu::Block& block) const {
+        factors.take_apart(block);
+        spread_nibbles<32>(low, block);
+        add_high_bits<1>(high, block);
     }
 };
 
 struct Q6k {
-    static constexpr size_t size = 256;
+    static constexpr gpu::DataType held_as = gpu::DataType::q6_k;
     Bytes<128> low;
     Bytes<64> high;
-    std::array<std::int8_t, 16> scales;
-    Half scale;
-    [[nodiscard]] float at(size_t i) const {
-        const int four = low[i / 128 * 64 + i % 64] >> (i / 64 % 2 * 4) & 15;
-        const int two = high[i / 128 * 32 + i % 32] >> (i / 32 % 4 * 2) & 3;
-        return scale.value() * static_cast<float>(scales[i / 16]) * static_cast<float>((four | two << 4) - 32);
+    std::array<std::array<std::int8_t, 2>, 8> factors;
+    std::uint16_t scale;
+    void take_apart(gpu::Block& block) const {
+        block.factors = factors;
+        spread_nibbles<64>(low, block);
+        add_high_bits<2>(high, block);
     }
 };
 
-template <class Block>
-void decode_blocks(const std::byte* blocks, std::span<float> values) {
-    for (size_t index = 0; index < values.size() / Block::size; ++index) {
-        Block block;
-        std::memcpy(&block, blocks + index * sizeof(Block), sizeof(Block));  // A file need not align it.
-        for (size_t i = 0; i < Block::size; ++i) values[index * Block::size + i] = block.at(i);
+template <class Stored>
+constexpr size_t elements_in = is_quantised(Stored::held_as) ? block_format(Stored::held_as).size() : 1;
+
+/// By a copy, since a file need not align it.
+template <class Stored>
+Stored stored_at(const std::byte* bytes) {
+    Stored stored;
+    std::memcpy(&stored, bytes, sizeof(Stored));
+    return stored;
+}
+
+template <class Stored>
+void take_block_apart(const std::byte* bytes, gpu::Block& block) {
+    const auto stored = stored_at<Stored>(bytes);
+    block.scale = stored.scale;
+    stored.take_apart(block);
+}
+
+template <class Stored>
+void decode_blocks(const std::byte* bytes, std::span<float> values) {
+    for (size_t index = 0; index < values.size(); index += elements_in<Stored>, bytes += sizeof(Stored)) {
+        if constexpr (is_quantised(Stored::held_as)) {
+            gpu::Block block;
+            take_block_apart<Stored>(bytes, block);
+            block.dequantise(block_format(Stored::held_as), &values[index]);
+        } else {
+            values[index] = stored_at<Stored>(bytes).value();
+        }
     }
 }
 
-template <class Block>
+template <class Stored>
 std::vector<std::byte> encode_blocks(std::span<const float> values) {
-    std::vector<std::byte> bytes(values.size() / Block::size * sizeof(Block));
-    for (size_t index = 0; index < values.size() / Block::size; ++index) {
-        const Block block = Block::of(values.subspan(index * Block::size, Block::size));
-        std::memcpy(&bytes[index * sizeof(Block)], &block, sizeof(Block));
+    constexpr size_t size = elements_in<Stored>;
+    std::vector<std::byte> bytes(values.size() / size * sizeof(Stored));
+    for (size_t index = 0; index < values.size() / size; ++index) {
+        const Stored block = Stored::of(values.subspan(index * size, size));
+        std::memcpy(&bytes[index * sizeof(Stored)], &block, sizeof(Stored));
     }
     return bytes;
 }
 
-template <class Block>
+template <class Stored>
 constexpr ElementFormat format(ElementType type, std::string_view name) {
-    return {
-        .type = type, .name = name, .block = Block::size, .block_bytes = sizeof(Block), .decode = decode_blocks<Block>};
+    ElementFormat result{.type = type,
+                         .name = name,
+                         .block = elements_in<Stored>,
+                         .block_bytes = sizeof(Stored),
+                         .held_as = Stored::held_as,
+                         .decode = decode_blocks<Stored>};
+    if constexpr (is_quantised(Stored::held_as)) result.take_apart = take_block_apart<Stored>;
+    return result;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "gpu/panels.h"
 #include "system/files.h"
 
 namespace parrotlet {
@@ -28,7 +29,9 @@ struct ElementFormat {
     std::string_view name;
     size_t block;  ///< Elements that are stored together.
     size_t block_bytes;
+    gpu::DataType held_as;  ///< The smallest type of a device's that holds it.
     void (*decode)(const std::byte* blocks, std::span<float> values);
+    void (*take_apart)(const std::byte* block, gpu::Block& parts) = nullptr;  ///< If it is quantised.
 
     [[nodiscard]] size_t bytes_for(size_t elements) const { return elements / block * block_bytes; }
 };

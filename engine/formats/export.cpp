@@ -7,6 +7,7 @@
 #include "engine/formats/export_texts.h"
 #include "engine/formats/gguf_model.h"
 #include "engine/formats/hf_folder.h"
+#include "engine/formats/loader.h"
 #include "engine/real.h"
 #include "engine/text/stories.h"
 #include "engine/train/scorer.h"
@@ -16,16 +17,6 @@ namespace parrotlet {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// As llama-quantize has it: whatever makes the logits keeps more bits, and rows must be whole blocks.
-ElementType type_for(const Part& part, const ModelConfig& config, ExportFormat format, ElementType wanted) {
-    if (format == ExportFormat::hugging_face) return wanted;
-    const std::string& name = part.parameter.name;
-    if (!part.parameter.is_matrix() || name == "positions.weight") return ElementType::f32;
-    if (part.columns % format_of(wanted).block != 0) return ElementType::f16;
-    const bool makes_logits = name == (config.tied ? "embedding.weight" : "head.weight");
-    return wanted == ElementType::q4_0 && makes_logits ? ElementType::q8_0 : wanted;
-}
 
 double mean_of(const std::vector<float>& values) {
     return std::accumulate(values.begin(), values.end(), 0.0) / real(values.size());
@@ -130,11 +121,10 @@ private:
 
     std::vector<float> losses_of(const ModelFile& file, TokenSpan text) {
         const auto cpu = gpu::open_cpu(0);
-        const Model model(*cpu, file.config(), gpu::DataType::f32);
-        for (const Part& part : file.parts()) {
-            advance("Comparing predictions", part);
-            file.read(part, [&](size_t offset, std::span<const float> values) { model.write_weights(offset, values); });
-        }
+        Loader loader(file, *cpu, gpu::DataType::f32, Holding::exact);
+        for (const Part& part : file.parts()) advance("Comparing predictions", part);
+        while (!loader.advance(gpu::Clock::now() + std::chrono::milliseconds(50))) throw_if_cancelled(stop_);
+        const Model model = loader.model();
         Scorer scorer(model, text);
         while (!scorer.advance(gpu::Clock::now() + std::chrono::milliseconds(50))) throw_if_cancelled(stop_);
         return scorer.losses();
@@ -213,6 +203,15 @@ fs::path ExportOptions::obstacle() const {
         !(fs::is_directory(destination) && fs::is_empty(destination, unreadable)))
         return destination;
     return format == ExportFormat::gguf && fs::exists(modelfile(), unreadable) ? modelfile() : fs::path();
+}
+
+ElementType type_for(const Part& part, const ModelConfig& config, ExportFormat format, ElementType wanted) {
+    if (format == ExportFormat::hugging_face) return wanted;
+    const std::string& name = part.parameter.name;
+    if (!part.parameter.is_matrix() || name == "positions.weight") return ElementType::f32;
+    if (part.columns % format_of(wanted).block != 0) return ElementType::f16;
+    const bool makes_logits = name == (config.tied ? "embedding.weight" : "head.weight");
+    return wanted == ElementType::q4_0 && makes_logits ? ElementType::q8_0 : wanted;
 }
 
 ExportReport export_model(const ExportSource& source, const ExportOptions& options, SharedProgress& progress,

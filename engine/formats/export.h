@@ -18,6 +18,9 @@ struct ExportSource {
     std::string test_text_name;
 };
 
+/// As llama-quantize has it: whatever makes the logits keeps more bits, and rows must be whole blocks.
+ElementType type_for(const Part& part, const ModelConfig& config, ExportFormat format, ElementType wanted);
+
 /// Nothing reaches the destination unless all of it is written and checked. It uses a CPU device of its own.
 ExportReport export_model(const ExportSource& source, const ExportOptions& options, SharedProgress& progress,
                           const std::stop_token& stop);

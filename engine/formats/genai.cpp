@@ -124,7 +124,7 @@ ModelFile read_genai_zip(const std::filesystem::path& path) {
     const size_t most_bytes = std::min<size_t>(Layout(model.config).size * sizeof(float) + most_json, 4'000'000'000);
     const auto weights = std::make_shared<std::string>(zip.read("model.safetensors", most_bytes));
     model.tensors = parse_safetensors(*weights);
-    model.storage = weights;
+    model.memory = weights;
     return ModelFile(std::move(model));
 }
 

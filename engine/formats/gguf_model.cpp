@@ -120,7 +120,7 @@ ModelFile read_gguf_model(const system::MappedFile& file) {
     require(contents.values, "general.type", {"model"});
     hf_architecture(contents.values.value("general.architecture", ""));  // Named before any fault in its tokenizer.
     ModelFile::Contents model{
-        .vocabulary = read_gguf_tokenizer(contents.values), .naming = Naming::gguf, .storage = file};
+        .vocabulary = read_gguf_tokenizer(contents.values), .naming = Naming::gguf, .files = {file}};
     model.config = read_config(contents, model.vocabulary.entries.size());
     if (const auto divisors = contents.tensors.extract(std::string(divisors_tensor)))
         read_divisors(divisors.mapped(), model.config);

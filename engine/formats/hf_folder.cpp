@@ -34,16 +34,15 @@ void read_weights(const fs::path& folder, ModelFile::Contents& model) {
     }
     // A model that was saved without its head lacks the first part of each name.
     const std::string prefix = model.config.architecture == Architecture::gpt2 ? "transformer." : "model.";
-    std::vector<system::MappedFile> files;
+
     for (const std::string& shard :
          weights.filename() == hf_index ? shards_in(weights) : std::vector{std::string(hf_weights)}) {
         read_file(folder / shard, [&](const system::MappedFile& file) {
-            for (auto& [name, tensor] : parse_safetensors(files.emplace_back(file).text(), is_derived))
+            for (auto& [name, tensor] : parse_safetensors(model.files.emplace_back(file).text(), is_derived))
                 model.tensors[name.starts_with(prefix) || name.starts_with("lm_head.") ? name : prefix + name] =
                     std::move(tensor);
         });
     }
-    model.storage = files;
 
     // As in transformers, a head that differs from the embedding is kept, whatever the configuration says.
     const auto head = model.tensors.find("lm_head.weight");

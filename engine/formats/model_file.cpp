@@ -51,11 +51,14 @@ ModelFile::ModelFile(Contents contents)
     }
 }
 
+ElementType ModelFile::type_of(const Part& part) const {
+    return part.name.empty() ? ElementType::f32 : contents_.tensors.at(part.name).type;
+}
+
 ElementType ModelFile::main_type() const {
     std::map<ElementType, size_t> elements;
     for (const Part& part : parts_) {
-        if (part.parameter.is_block_matrix())
-            elements[contents_.tensors.at(part.name).type] += part.rows * part.columns;
+        if (part.parameter.is_block_matrix()) elements[type_of(part)] += part.rows * part.columns;
     }
     return std::ranges::max_element(elements, {}, [](const auto& entry) { return entry.second; })->first;
 }
@@ -69,14 +72,36 @@ void ModelFile::read(const Part& part, const std::function<void(size_t, std::spa
 
     const StoredTensor& tensor = contents_.tensors.at(part.name);
     const ElementFormat& format = format_of(tensor.type);
-    const size_t stretch = part.transposed || part.paired_rows > 0 ? size : 1 << 16;
+    const size_t stretch = part.transposed || part.paired_rows > 0 ? size : 1 << 18;
     std::vector<float> values;
     for (size_t done = 0; done < size; done += stretch) {
         values.resize(std::min(stretch, size - done));
-        format.decode(&tensor.bytes[format.bytes_for(done)], values);
+        const system::Bytes bytes = tensor.bytes.subspan(format.bytes_for(done), format.bytes_for(values.size()));
+        format.decode(bytes.data(), values);
+        release(bytes);
         values = part.from_stored(std::move(values));
         take(part.offset() + done, values);
     }
+}
+
+void ModelFile::read_quantised(const Part& part, size_t first, size_t count, const gpu::QuantisedMatrix& matrix,
+                               size_t to) const {
+    const StoredTensor& tensor = contents_.tensors.at(part.name);
+    const ElementFormat& format = format_of(tensor.type);
+    const size_t row_bytes = format.bytes_for(part.columns);
+    gpu::Block block;
+    for (size_t row = 0; row < count; ++row) {
+        const std::byte* stored = &tensor.bytes[part.stored_row(first + row) * row_bytes];
+        for (size_t index = 0; index < part.columns / format.block; ++index) {
+            format.take_apart(stored + index * format.block_bytes, block);
+            matrix.put(to + row, index, block);
+        }
+    }
+    release(tensor.bytes.subspan(first * row_bytes, count * row_bytes));
+}
+
+void ModelFile::release(system::Bytes bytes) const {
+    for (const system::MappedFile& file : contents_.files) file.release(bytes);
 }
 
 std::vector<float> ModelFile::values_of(const Part& wanted) const {

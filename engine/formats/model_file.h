@@ -17,8 +17,9 @@ public:
         Vocabulary vocabulary;
         Naming naming = Naming::parrotlet;
         std::map<std::string, StoredTensor> tensors;
-        std::string generation_config = "{}";  ///< transformers' defaults for sampling, kept for an export.
-        std::any storage;                      ///< What the tensors point into.
+        std::string generation_config = "{}";   ///< transformers' defaults for sampling, kept for an export.
+        std::vector<system::MappedFile> files;  ///< What the tensors point into,
+        std::any memory;                        ///< or that, if they were unpacked.
     };
 
     /// Throws, naming the tensor, unless there are exactly those that the configuration needs, each in its shape.
@@ -29,15 +30,22 @@ public:
     [[nodiscard]] const Tokenizer& tokenizer() const { return tokenizer_; }
     [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
     [[nodiscard]] const std::string& generation_config() const { return contents_.generation_config; }
+    [[nodiscard]] ElementType type_of(const Part& part) const;
     /// The type in which most of the weights are stored.
     [[nodiscard]] ElementType main_type() const;
 
     /// Gives `take(offset, values)` a part, in our layout and in stretches that stay in the cache.
     void read(const Part& part, const std::function<void(size_t, std::span<const float>)>& take) const;
+    /// Some rows of a part that is quantised, as they are. They go to the rows of `matrix` from `to`.
+    void read_quantised(const Part& part, size_t first, size_t count, const gpu::QuantisedMatrix& matrix,
+                        size_t to) const;
     /// The values that `wanted`, a part in any naming, has in our layout.
     [[nodiscard]] std::vector<float> values_of(const Part& wanted) const;
 
 private:
+    /// Keeps the file from taking as much memory again as the weights that are made from it.
+    void release(system::Bytes bytes) const;
+
     Contents contents_;
     Tokenizer tokenizer_;
     std::vector<Part> parts_;

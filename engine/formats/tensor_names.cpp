@@ -113,9 +113,7 @@ std::vector<float> transpose(const std::vector<float>& values, size_t rows, size
 void reorder_pairs(const Part& part, std::vector<float>& values, bool to_neighbours) {
     const std::vector<float> before(values.data(), values.data() + part.paired_rows * part.columns);
     for (size_t ours = 0; ours < part.paired_rows; ++ours) {
-        const size_t in_head = ours % part.head_size;
-        const size_t half = part.head_size / 2;
-        const size_t theirs = ours - in_head + in_head % half * 2 + in_head / half;
+        const size_t theirs = part.stored_row(ours);
         std::copy_n(&before[(to_neighbours ? ours : theirs) * part.columns], part.columns,
                     &values[(to_neighbours ? theirs : ours) * part.columns]);
     }
@@ -126,6 +124,13 @@ void reorder_pairs(const Part& part, std::vector<float>& values, bool to_neighbo
 std::vector<size_t> Part::shape() const {
     if (!parameter.is_matrix()) return {rows};
     return transposed ? std::vector{columns, rows} : std::vector{rows, columns};
+}
+
+size_t Part::stored_row(size_t row) const {
+    if (row >= paired_rows) return row;
+    const size_t in_head = row % head_size;
+    const size_t half = head_size / 2;
+    return row - in_head + in_head % half * 2 + in_head / half;
 }
 
 std::vector<float> Part::from_stored(std::vector<float> values) const {

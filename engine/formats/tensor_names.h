@@ -24,6 +24,8 @@ struct Part {
     /// Where it starts in the flat weights.
     [[nodiscard]] size_t offset() const { return parameter.offset + first_row * columns; }
 
+    /// Where the file has one of its rows, unless it is transposed.
+    [[nodiscard]] size_t stored_row(size_t row) const;
     [[nodiscard]] std::vector<float> from_stored(std::vector<float> values) const;
     [[nodiscard]] std::vector<float> to_stored(std::vector<float> values) const;
 };

@@ -1,46 +1,15 @@
-// The jobs that check a device, and time the real trainer and generator, on random weights and tokens, and the
-// tokenizer.
+// The jobs that check a device, and time the real trainer, on random weights and tokens, and the tokenizer.
 #include <algorithm>
 #include <cmath>
 
 #include "engine/error.h"
 #include "engine/formats/hf_config.h"
 #include "engine/jobs/jobs.h"
-#include "engine/sample/decoder.h"
-#include "engine/sample/sampler.h"
+#include "engine/jobs/timings.h"
 #include "engine/train/trainer.h"
 
 namespace parrotlet {
 namespace {
-
-Tokens random_tokens(size_t count, size_t vocabulary) {
-    Random random(0, Purpose::data_order);
-    Tokens tokens(count);
-    for (Token& token : tokens) token = static_cast<Token>(random.below(vocabulary));
-    return tokens;
-}
-
-/// Collects timings until there are enough. The first only warms up.
-class Timings {
-public:
-    explicit Timings(double seconds) : seconds_left_(seconds) {}
-
-    void add_since(gpu::Clock::time_point start) {
-        times_.push_back(seconds_since(start));
-        if (times_.size() > 1) seconds_left_ -= times_.back();
-    }
-    [[nodiscard]] bool enough() const { return times_.size() > 3 && seconds_left_ <= 0; }
-
-    /// By the median.
-    double per_second(size_t tokens) {
-        std::sort(times_.begin() + 1, times_.end());
-        return static_cast<double>(tokens) / times_[(times_.size() + 1) / 2];
-    }
-
-private:
-    double seconds_left_;
-    std::vector<double> times_;
-};
 
 /// `timed` comes with its settings, and gets the rest.
 Job time_steps(JobContext& job, gpu::Device& device, double seconds, const std::shared_ptr<gpu::Profiler>& profiler,
@@ -147,43 +116,6 @@ Job perform(JobContext& job, const request::BenchTraining& request) {
                             .width = settings.model.width};
     co_yield time_training(job, job.workspace.devices().choose(benchmark.device, workload), settings, benchmark.seconds,
                            request.profile);
-}
-
-Job perform(JobContext& job, const request::BenchGeneration& request) {
-    constexpr size_t prompt_length = 256;
-    constexpr size_t reply_length = 128;
-    const request::Benchmark& benchmark = request.benchmark;
-    ModelConfig config = read_hf_config(benchmark.config_file);
-    gpu::Device& device = job.workspace.devices().choose(benchmark.device, {.tokens = 1, .width = config.width});
-    config.context = prompt_length;
-    Model model(device, config, data_type_of(precision_for_use(device.info(), benchmark.precision)));
-    model.set_weights(initial_weights(model.layout(), 0));
-    Decoder decoder(model);
-    const Tokens prompt = random_tokens(prompt_length, config.vocabulary);
-    Random random(0, Purpose::sampling);
-
-    Timings reading(0);
-    Timings writing(benchmark.seconds);
-    while (!writing.enough()) {
-        auto start = gpu::Clock::now();
-        decoder.start(prompt);
-        while (!decoder.advance()) co_yield next_turn;
-        device.finish();
-        reading.add_since(start);
-
-        start = gpu::Clock::now();
-        decoder.start(TokenSpan(prompt).first(1));
-        for (size_t written = 0; written < reply_length; ++written) {
-            decoder.advance();
-            decoder.append(draw_token(decoder.logits(), {}, random));
-            throw_if_cancelled(job.stop);
-            co_yield next_turn;
-        }
-        writing.add_since(start);
-    }
-    job.emit(event::Timed{.device_name = device.info().name,
-                          .tokens_per_second = writing.per_second(reply_length),
-                          .prompt_tokens_per_second = reading.per_second(prompt_length)});
 }
 
 Job perform(JobContext& job, const request::BenchTokenizer& request) {

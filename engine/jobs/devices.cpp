@@ -36,14 +36,18 @@ double measure_speed(gpu::Device& device, const Workload& workload) {
 }
 
 /// `cooperative_matrix` works on f16, so it brings that with it.
-Variant variant_for(const std::vector<std::string>& features, const std::string& device) {
-    Variant variant = Variant::f32;
-    for (const std::string& feature : features) {
-        if (feature != "f16" && feature != "cooperative_matrix")
-            fail("there are no {} kernels for {}", feature, device);
-        variant = std::max(variant, feature == "f16" ? Variant::f16 : Variant::cooperative_matrix);
+gpu::vulkan::Features features_named(const std::vector<std::string>& names, const std::string& device) {
+    gpu::vulkan::Features features;
+    for (const std::string& name : names) {
+        if (name == "integer_dot") {
+            features.integer_dot = true;
+        } else if (name == "f16" || name == "cooperative_matrix") {
+            features.variant = std::max(features.variant, name == "f16" ? Variant::f16 : Variant::cooperative_matrix);
+        } else {
+            fail("there are no {} kernels for {}", name, device);
+        }
     }
-    return variant;
+    return features;
 }
 
 }  // namespace
@@ -62,9 +66,7 @@ gpu::Device& Devices::choose(const DeviceChoice& choice, const Workload& workloa
     if (workload.flops < small_job || offers().empty() || !offer_for("vulkan").info.is_real_gpu()) return cpu;
     try {
         gpu::Device& graphics = open(choice, "vulkan");
-        if (workload.bytes > graphics.info().memory_bytes - graphics.info().withheld_bytes ||
-            workload.bytes / 2 > graphics.info().largest_buffer)
-            return cpu;
+        if (workload.bytes > graphics.info().memory_bytes - graphics.info().withheld_bytes) return cpu;
         return flops_per_second(graphics, workload) > flops_per_second(cpu, workload) ? graphics : cpu;
     } catch (const std::runtime_error&) {
         if (choice.kernels || stop.stop_requested()) throw;
@@ -102,7 +104,7 @@ gpu::VulkanOptions Devices::options_for(const DeviceChoice& choice) {
     };
     gpu::VulkanOptions options{
         .cache_folder = kernel_cache(), .on_tuning = announce, .between_tests = [this] { throw_if_cancelled(stop); }};
-    if (choice.kernels) options.variant = variant_for(*choice.kernels, offer_for(choice.id).info.name);
+    if (choice.kernels) options.features = features_named(*choice.kernels, offer_for(choice.id).info.name);
     return options;
 }
 

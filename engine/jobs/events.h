@@ -87,6 +87,7 @@ struct ModelOpened {
 
 struct TextWritten {
     std::string text;
+    ReplySpeed speed;  ///< So far.
 };
 
 struct Replied {
@@ -107,10 +108,17 @@ struct Tokenized {
 struct Timed {
     std::string device_name;
     double tokens_per_second = 0;
-    double prompt_tokens_per_second = 0;
-    RunSettings settings;  ///< For training, like the next two.
+    RunSettings settings;
     size_t memory_bytes = 0;
     gpu::Profile profile;  ///< Of one step.
+};
+
+struct GenerationTimed {
+    std::string device_name;
+    double prompt_tokens_per_second = 0;
+    double tokens_per_second = 0;
+    size_t weight_bytes = 0;
+    gpu::Profile prompt_profile, token_profile;
 };
 
 struct TokenizerTimed {
@@ -126,11 +134,11 @@ struct Ended {
 
 }  // namespace event
 
-using Event =
-    std::variant<event::DevicesListed, event::TuningBegan, event::DeviceChecked, event::RunsListed, event::RunLoaded,
-                 event::ModelsListed, event::ModelAdded, event::ConversationsLoaded, event::Progressed, event::Exported,
-                 event::TextRead, event::PlanProposed, event::RunAdvanced, event::ModelOpened, event::TextWritten,
-                 event::Replied, event::Evaluated, event::Tokenized, event::Timed, event::TokenizerTimed, event::Ended>;
+using Event = std::variant<event::DevicesListed, event::TuningBegan, event::DeviceChecked, event::RunsListed,
+                           event::RunLoaded, event::ModelsListed, event::ModelAdded, event::ConversationsLoaded,
+                           event::Progressed, event::Exported, event::TextRead, event::PlanProposed, event::RunAdvanced,
+                           event::ModelOpened, event::TextWritten, event::Replied, event::Evaluated, event::Tokenized,
+                           event::Timed, event::GenerationTimed, event::TokenizerTimed, event::Ended>;
 
 /// Makes one visitor of several lambdas. It ignores the events that none of them takes.
 template <class... Handlers>

@@ -14,18 +14,17 @@ namespace {
 /// Training waits for other jobs, so live weights stay the same for the whole reply.
 Job write_reply(JobContext& job, const OpenModel& open, const Tokens& prompt, const Sampling& sampling, Reply& reply) {
     job.emit(event::ModelOpened{.step = open.step, .converses = converses(open.tokenizer)});
-    Decoder decoder(open.model, prompt.size() + std::min(sampling.tokens, open.model.config().context));
-    Generation generation(decoder, open.tokenizer, prompt, sampling);
+    std::unique_ptr<Decoder> decoder = std::move(open.idle_decoder);
+    if (!decoder) decoder = std::make_unique<Decoder>(open.model);
+    Generation generation(*decoder, open.tokenizer, prompt, sampling);
     while (!generation.finished() && !job.stop.stop_requested()) {
-        std::string text;
-        const auto deadline = gpu::Clock::now() + std::chrono::milliseconds(15);  // About once a frame.
-        do {
-            text += generation.advance();
-        } while (!generation.finished() && gpu::Clock::now() < deadline);
-        if (!text.empty()) job.emit(event::TextWritten{std::move(text)});
+        constexpr std::chrono::milliseconds frame(15);
+        std::string text = generation.advance(gpu::Clock::now() + frame);
+        if (!text.empty()) job.emit(event::TextWritten{.text = std::move(text), .speed = generation.reply().speed});
         co_yield next_turn;
     }
     reply = generation.reply();
+    open.idle_decoder = std::move(decoder);
 }
 
 }  // namespace

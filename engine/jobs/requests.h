@@ -144,8 +144,13 @@ struct Check {
     DeviceChoice device;
 };
 
+/// Of a model, or else of random weights with the benchmark's shape.
 struct BenchGeneration {
     Benchmark benchmark;
+    std::string model_name;
+    std::optional<ElementType> type;
+    size_t depth = 0;  ///< If given, the prompt is this long and the reply follows it.
+    bool profile = false;
 };
 
 struct BenchTokenizer {

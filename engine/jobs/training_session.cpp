@@ -170,7 +170,7 @@ Job TrainingSession::write_sample() {
                           {.tokens = tokens, .seed = run_.settings.seed});
     while (!generation.finished()) {
         if (job_.stop.stop_requested()) co_return;
-        generation.advance();
+        generation.advance(end_of_turn());
         co_yield next_turn;
     }
     unreported_.samples.push_back({.step = run_.now.step, .text = generation.reply().text});

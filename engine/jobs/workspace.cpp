@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/error.h"
+#include "engine/formats/loader.h"
 #include "engine/real.h"
 #include "engine/store/run_folder.h"
 #include "engine/train/planner.h"
@@ -104,42 +105,50 @@ Job Workspace::open_model(ModelChoice choice, ModelUse use, std::stop_token stop
     const std::optional<Run> named = library().find_run(choice.name);
     if (open = live_model_.lock(); open && named && open->run == named->id) co_return;
     const ModelLocation location = locate(choice.name);
-    if (!location.run) choice.name = location.path;
-    const auto changed = last_change(location.path);
-    if (open = latest_.model; open && latest_.choice == choice && latest_.changed == changed) co_return;
+    // What is open is known by its files, since a name may come to stand for others.
+    const fs::path path = location.run ? location.run->folder : location.path;
+    ModelChoice files = choice;
+    files.name = path / std::to_string(location.checkpoint.at.step);
+    const auto changed = last_change(path);
+    if (open = latest_.model; open && latest_.choice == files && latest_.changed == changed) co_return;
     open.reset();
-    if (!location.run) close_models();
+    close_models();
 
     auto reading = on_worker([&] { return location.read(); });
     co_yield reading;
     const ModelFile file = reading.get();
-    const ModelConfig& config = file.config();
-    const size_t parameters = Layout(config).count;
-    gpu::Device& device = devices_.choose(choice.device, {.tokens = use.at_once,
-                                                          .width = config.width,
-                                                          .flops = 2 * real(parameters) * real(use.tokens),
-                                                          .bytes = 8 * parameters});
-    if (parameters * sizeof(float) > device.info().memory_bytes / 10 * 9) {
-        fail("{} needs {:.1f} GB of memory, and {} has {:.1f} GB", location.name,
-             real(parameters * sizeof(float)) / 1e9, device.info().name, real(device.info().memory_bytes) / 1e9);
-    }
-    const gpu::DataType precision = data_type_of(precision_for_use(device.info(), choice.precision));
-    const auto loaded = std::make_shared<OpenModel>(
+    choice.name = location.name;
+    std::optional<Model> model;
+    co_yield load_model(file, choice, use, stop, model);
+    open = std::make_shared<OpenModel>(
         OpenModel{.run = location.run ? location.run->id : 0,
                   .step = location.checkpoint.at.step,
-                  .model = Model(device, config, precision),
+                  .model = std::move(*model),
                   .tokenizer = file.tokenizer(),
                   .documents_learned = location.run ? location.run->settings.text.documents : 0,
                   .imported = location.describe(file)});
-    for (const Part& part : file.parts()) {
-        file.read(part,
-                  [&](size_t offset, std::span<const float> values) { loaded->model.write_weights(offset, values); });
+    latest_ = {.choice = files, .changed = changed, .model = open};
+}
+
+Job Workspace::load_model(const ModelFile& file, ModelChoice choice, ModelUse use, std::stop_token stop,
+                          std::optional<Model>& model) {
+    const Holding holding = choice.precision == Precision::f32 ? Holding::exact : Holding::compact;
+    const size_t bytes = Loader::bytes_of(file, holding);
+    gpu::Device& device =
+        devices_.choose(choice.device, {.tokens = use.at_once,
+                                        .width = file.config().width,
+                                        .flops = 2 * real(Layout(file.config()).count) * real(use.tokens),
+                                        .bytes = bytes / 4 * 5});
+    if (bytes > device.info().memory_bytes / 10 * 9) {
+        fail("{} needs {:.1f} GB of memory, and {} has {:.1f} GB", choice.name, real(bytes) / 1e9, device.info().name,
+             real(device.info().memory_bytes) / 1e9);
+    }
+    Loader loader(file, device, data_type_of(precision_for_use(device.info(), choice.precision)), holding);
+    while (!loader.advance(gpu::Clock::now() + std::chrono::milliseconds(50))) {
         throw_if_cancelled(stop);
         co_yield next_turn;
     }
-    loaded->model.round_weights();
-    open = loaded;
-    if (!location.run) latest_ = {.choice = choice, .changed = changed, .model = loaded};
+    model.emplace(loader.model());
 }
 
 }  // namespace parrotlet

@@ -4,7 +4,7 @@
 #include "engine/formats/model_file.h"
 #include "engine/jobs/devices.h"
 #include "engine/jobs/job.h"
-#include "engine/model/model.h"
+#include "engine/sample/decoder.h"
 #include "engine/store/library.h"
 
 namespace parrotlet {
@@ -16,6 +16,8 @@ struct OpenModel {
     Tokenizer tokenizer;
     size_t documents_learned = 0;
     ImportedModel imported;
+    /// Kept from one reply to the next, for its cache. A reply takes it away meanwhile.
+    mutable std::unique_ptr<Decoder> idle_decoder;
 };
 
 /// What a model's name stands for. Reading it needs neither the library nor a device, so a worker can.
@@ -50,8 +52,11 @@ public:
     /// A run's name comes before a download's id, and that before a path. Throws if it is none of them.
     ModelLocation locate(const std::string& model, bool needs_weights = true);
 
-    /// The latest imported model stays open, so that each turn of a conversation need not load it again.
+    /// The latest model stays open, so that a conversation need not load it, or read itself, again at each turn.
     Job open_model(ModelChoice choice, ModelUse use, std::stop_token stop, std::shared_ptr<const OpenModel>& open);
+    /// The same for a file that has been read.
+    Job load_model(const ModelFile& file, ModelChoice choice, ModelUse use, std::stop_token stop,
+                   std::optional<Model>& model);
     void close_models() { latest_ = {}; }
 
     /// Makes its run's name stand for this model, for as long as the trainer holds it.

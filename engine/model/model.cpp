@@ -17,7 +17,15 @@ Model::Model(gpu::Device& device, const ModelConfig& config, gpu::DataType preci
     if (precision == gpu::DataType::f16) rounded_ = device.allocate(1, layout_.matrices_end, precision);
     std::map<std::string, gpu::Tensor> by_name;
     for (const Parameter& parameter : layout_.parameters) by_name[parameter.name] = operand(parameter);
-    weights_ = bind_weights(config, [&](const Parameter& parameter) { return by_name.at(parameter.name); });
+    weights_ = bind_weights(config, [&](const Parameter& parameter) { return Slabs{by_name.at(parameter.name)}; });
+}
+
+Model::Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision, Weights weights)
+    : device_(device), config_(config), precision_(precision), layout_(config), weights_(std::move(weights)) {}
+
+gpu::DataType Model::cache_type() const {
+    using enum gpu::DataType;
+    return weights_.head.type != f32 && device_.info().holds_f16 ? f16 : stored_as(precision_);
 }
 
 void Model::set_weights(const std::vector<float>& flat) {

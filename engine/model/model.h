@@ -8,21 +8,23 @@ namespace parrotlet {
 
 class Model {
 public:
-    /// The weights start as zeros. In f16, matrices also have a rounded copy, which is what the forward pass reads.
+    /// A model to train. The weights start as zeros. In f16, matrices also have a rounded copy, which is what the
+    /// forward pass reads.
     Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision);
+    /// A frozen model, whose weights may have any type. It has no master weights.
+    Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision, Weights weights);
 
     /// `flat` follows the layout.
     void set_weights(const std::vector<float>& flat);
-    /// Writes a stretch of the master weights.
-    void write_weights(size_t offset, std::span<const float> values) const {
-        master_.slice_columns(offset, values.size()).write_bytes(std::as_bytes(values));
-    }
     /// Brings the rounded copy up to date, after a write to the master weights.
     void round_weights();
 
     [[nodiscard]] gpu::Device& device() const { return device_; }
     [[nodiscard]] const ModelConfig& config() const { return config_; }
     [[nodiscard]] gpu::DataType precision() const { return precision_; }
+    [[nodiscard]] bool is_frozen() const { return !master_; }
+    /// f16, unless both the weights and the activations are f32.
+    [[nodiscard]] gpu::DataType cache_type() const;
     [[nodiscard]] const Layout& layout() const { return layout_; }
     [[nodiscard]] const Weights& weights() const { return weights_; }
     [[nodiscard]] const gpu::Tensor& master() const { return master_; }

@@ -6,10 +6,10 @@
 
 namespace parrotlet {
 
-Weights bind_weights(const ModelConfig& config, const std::function<gpu::Tensor(const Parameter&)>& tensor_for) {
+Weights bind_weights(const ModelConfig& config, const std::function<Slabs(const Parameter&)>& slabs_for) {
     using enum Parameter::Role;
     const auto tensor = [&](const std::string& name, Parameter::Role role, size_t rows, size_t columns) {
-        return tensor_for({.name = name, .role = role, .rows = rows, .columns = columns});
+        return slabs_for({.name = name, .role = role, .rows = rows, .columns = columns}).front();
     };
     const auto bias_of = [&](const std::string& name, size_t size) {
         return (name.ends_with("qkv") ? config.has_qkv_bias() : config.has_biases())
@@ -17,7 +17,9 @@ Weights bind_weights(const ModelConfig& config, const std::function<gpu::Tensor(
                    : gpu::Tensor{};
     };
     const auto linear = [&](const std::string& name, Parameter::Role role, size_t outputs, size_t inputs) {
-        return gpu::Affine{.weight = tensor(name + ".weight", role, outputs, inputs), .bias = bias_of(name, outputs)};
+        const Slabs slabs = slabs_for({.name = name + ".weight", .role = role, .rows = outputs, .columns = inputs});
+        return gpu::Affine{
+            .weight = slabs.front(), .bias = bias_of(name, outputs), .further_rows = {slabs.begin() + 1, slabs.end()}};
     };
     const auto norm = [&](const std::string& name, size_t size) {
         return gpu::Affine{.weight = tensor(name + ".weight", gain, 1, size), .bias = bias_of(name, size)};
@@ -47,7 +49,7 @@ Weights bind_weights(const ModelConfig& config, const std::function<gpu::Tensor(
 Layout::Layout(const ModelConfig& config) {
     bind_weights(config, [this](const Parameter& parameter) {
         parameters.push_back(parameter);
-        return gpu::Tensor{};
+        return Slabs(1);
     });
     std::ranges::stable_partition(parameters, &Parameter::is_matrix);
     for (Parameter& parameter : parameters) {

@@ -54,7 +54,10 @@ struct Layout {
     size_t count = 0;  ///< Without it.
 };
 
-/// Gives each weight the tensor that `tensor_for` its parameter returns.
-Weights bind_weights(const ModelConfig& config, const std::function<gpu::Tensor(const Parameter&)>& tensor_for);
+/// A parameter's rows. They are one tensor, unless a file quantises the parts of a block's matrix in different types.
+using Slabs = std::vector<gpu::Tensor>;
+
+/// Gives each weight what `slabs_for` its parameter  returns.
+Weights bind_weights(const ModelConfig& config, const std::function<Slabs(const Parameter&)>& slabs_for);
 
 }  // namespace parrotlet

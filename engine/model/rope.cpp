@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
 
 #include "engine/real.h"
@@ -50,10 +51,11 @@ std::vector<float> rope_angles(const ModelConfig& config, size_t first, size_t c
     for (size_t pair = 0; pair < half; ++pair) {
         // In double, because a float has no digits left for the angle once the position is in the millions.
         const double speed = plain_speed(config, pair) / divisors[pair];
-        for (size_t row = 0; row < count; ++row) {
-            const double angle = real(first + row) * speed;
-            angles[row * config.head_size + pair] = static_cast<float>(size * std::cos(angle));
-            angles[row * config.head_size + half + pair] = static_cast<float>(size * std::sin(angle));
+        const std::complex<double> step = std::polar(1.0, speed);
+        std::complex<double> turned = std::polar(size, real(first) * speed);
+        for (size_t row = 0; row < count; ++row, turned *= step) {
+            angles[row * config.head_size + pair] = static_cast<float>(turned.real());
+            angles[row * config.head_size + half + pair] = static_cast<float>(turned.imag());
         }
     }
     return angles;

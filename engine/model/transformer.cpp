@@ -9,6 +9,10 @@ using gpu::Affine;
 using gpu::Program;
 using gpu::Tensor;
 
+Tensor last_rows(const Tensor& x, size_t count) {
+    return x.slice_rows(x.rows - count, count);
+}
+
 class Forward {
 public:
     Forward(Program& program, const Model& model, const Pass& pass)
@@ -20,7 +24,8 @@ public:
         p_.end_stage();
         for (size_t layer = 0; layer < config_.layers; ++layer) {
             const BlockWeights& w = weights_.blocks[layer];
-            x = add_projection(x, attend(normalise(x, w.attention_norm), layer), w.attention_out);
+            const Tensor attended = attend(normalise(x, w.attention_norm), layer);
+            x = add_projection(last_rows(x, attended.rows), attended, w.attention_out);
             x = add_projection(x, expand(normalise(x, w.mlp_norm), w.mlp_in), w.mlp_out);
             p_.end_stage();
         }
@@ -47,7 +52,9 @@ private:
         if (pass_.cache != nullptr) {
             op.k = remember(op.k, pass_.cache->layers[layer].keys);
             op.v = remember(op.v, pass_.cache->layers[layer].values);
-            op.past = pass_.cache->past;
+            const bool is_last = layer + 1 == config_.layers;
+            op.past = pass_.cache->past.slice_rows(is_last ? 1 : 0, 1);
+            if (is_last) op.q = last_rows(op.q, op.length = 1);
         }
         return attention(p_, op);
     }

@@ -12,7 +12,7 @@ struct KvCache {
     };
     std::vector<Layer> layers;
     gpu::Tensor slot;  ///< One i32: where the new tokens go.
-    gpu::Tensor past;  ///< One i32: how many other slots the first new token sees.
+    gpu::Tensor past;  ///< Two rows of i32: how many other slots the first new token sees, and how many the last.
 };
 
 /// The inputs of one forward pass over `sequences` rows of `length` tokens.
@@ -31,6 +31,7 @@ struct Pass {
 };
 
 /// Records the model up to its head, and returns the normalised hidden states, one row a token.
+/// With a cache it returns only the last, and the last layer does no more for the others than to cache them.
 gpu::Tensor transformer(gpu::Program& p, const Model& model, const Pass& pass);
 
 }  // namespace parrotlet

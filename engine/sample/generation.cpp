@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "engine/real.h"
 #include "engine/sample/sampler.h"
 
 namespace parrotlet {
@@ -14,7 +15,7 @@ Generation::Generation(Decoder& decoder, const Tokenizer& tokenizer, const Token
       sampling_(std::move(sampling)),
       random_(sampling_.seed.value_or(std::random_device()()), Purpose::sampling),
       stream_(sampling_.stop_strings) {
-    decoder_.start(prompt.empty() ? tokenizer.encode_prompt("") : prompt);
+    reply_.speed.tokens_read = decoder_.start(prompt.empty() ? tokenizer.encode_prompt("") : prompt);
     const Vocabulary& vocabulary = tokenizer.vocabulary();
     ends_ = vocabulary.ends;
     std::ranges::copy(sampling_.further_ends, std::back_inserter(ends_));
@@ -25,9 +26,24 @@ Generation::Generation(Decoder& decoder, const Tokenizer& tokenizer, const Token
     if (sampling_.tokens == 0) reply_.stop = StopReason::length;
 }
 
-std::string Generation::advance() {
-    if (!decoder_.advance()) return {};
+std::string Generation::advance(gpu::Clock::time_point deadline) {
+    std::string text;
+    while (!finished() && decoder_.advance(deadline)) {
+        text += write_token();
+        if (gpu::Clock::now() >= deadline) break;
+    }
+    return text;
+}
+
+std::string Generation::write_token() {
     const Token token = draw();
+    const double seconds = gpu::seconds_since(started_);
+    if (reply_.ids.empty()) {
+        reply_.speed.seconds_to_start = seconds;
+    } else {
+        reply_.speed.tokens_per_second = real(reply_.ids.size()) / (seconds - reply_.speed.seconds_to_start);
+    }
+
     std::string text;
     if (std::ranges::count(ends_, token) != 0) {
         reply_.stop = StopReason::end;

@@ -14,13 +14,14 @@ public:
     /// An empty prompt starts a new document.
     Generation(Decoder& decoder, const Tokenizer& tokenizer, const Tokens& prompt, Sampling sampling);
 
-    /// Reads some of the prompt, or draws one token. Returns the text that this adds to the reply.
-    std::string advance();
+    /// Reads and draws until soon after the deadline. Returns the text that this adds to the reply.
+    std::string advance(gpu::Clock::time_point deadline);
 
     [[nodiscard]] bool finished() const { return reply_.stop != StopReason::cancelled; }
     [[nodiscard]] const Reply& reply() const { return reply_; }
 
 private:
+    std::string write_token();
     Token draw();
 
     Decoder& decoder_;
@@ -31,6 +32,7 @@ private:
     Tokens ends_;
     Tokens never_drawn_;
     Reply reply_;
+    gpu::Clock::time_point started_ = gpu::Clock::now();
 };
 
 }  // namespace parrotlet

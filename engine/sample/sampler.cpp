@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "engine/error.h"
 
@@ -20,20 +19,32 @@ size_t count_to_reach(double share, const Tokens& candidates, std::span<const fl
     return static_cast<size_t>(std::ranges::lower_bound(running, share * total) - running.begin()) + 1;
 }
 
+/// Likeliest first. Nearly all tokens fall at the first comparison, with the least of those that were in the running.
+Tokens likeliest(std::span<const float> logits, size_t count) {
+    const auto is_likelier = [&](Token a, Token b) { return std::pair(logits[a], b) > std::pair(logits[b], a); };
+    Tokens candidates;
+    float least = -INFINITY;
+    for (size_t token = 0; token < logits.size(); ++token) {
+        if (logits[token] < least) continue;
+        if (!(logits[token] < INFINITY))
+            fail("the model's predictions are not finite numbers; in f16, try --precision f32");
+        candidates.push_back(static_cast<Token>(token));
+        if (candidates.size() < 2 * count) continue;
+        std::ranges::nth_element(candidates, candidates.begin() + static_cast<std::ptrdiff_t>(count - 1), is_likelier);
+        candidates.resize(count);
+        least = logits[candidates.back()];
+    }
+    std::ranges::sort(candidates, is_likelier);
+    candidates.resize(std::min(count, candidates.size()));
+    return candidates;
+}
+
 }  // namespace
 
 Token draw_token(std::span<const float> logits, const Sampling& sampling, Random& random) {
-    if (!std::ranges::all_of(logits, [](float logit) { return logit < INFINITY; })) {
-        fail("the model's predictions are not finite numbers; in f16, try --precision f32");
-    }
-    if (sampling.temperature == 0) return static_cast<Token>(std::ranges::max_element(logits) - logits.begin());
-
-    Tokens candidates(logits.size());
-    std::iota(candidates.begin(), candidates.end(), 0);
-    const size_t kept = sampling.top_k == 0 ? logits.size() : std::min(sampling.top_k, logits.size());
-    std::ranges::partial_sort(candidates, candidates.begin() + static_cast<std::ptrdiff_t>(kept),
-                              [&](Token a, Token b) { return std::pair(logits[a], b) > std::pair(logits[b], a); });
-    candidates.resize(kept);
+    if (sampling.temperature == 0) return likeliest(logits, 1).front();
+    Tokens candidates =
+        likeliest(logits, sampling.top_k == 0 ? logits.size() : std::min(sampling.top_k, logits.size()));
     if (sampling.top_p < 1) candidates.resize(count_to_reach(sampling.top_p, candidates, logits, 1));
     return candidates[count_to_reach(random.uniform(), candidates, logits, sampling.temperature) - 1];
 }

@@ -23,10 +23,17 @@ struct Sampling {
 
 enum class StopReason : std::uint8_t { end, length, string, cancelled };
 
+struct ReplySpeed {
+    size_t tokens_read = 0;        ///< Those of the prompt that were not in the cache.
+    double seconds_to_start = 0;   ///< Until the first token was drawn.
+    double tokens_per_second = 0;  ///< From then on. Zero if there was no second token.
+};
+
 struct Reply {
     std::string text;
     Tokens ids;
     StopReason stop = StopReason::cancelled;
+    ReplySpeed speed;
 };
 
 }  // namespace parrotlet

@@ -104,7 +104,7 @@ ModelFile RunFolder::open_checkpoint(size_t step, const ModelConfig& config) con
     return ModelFile({.config = config,
                       .vocabulary = read_tokenizer().vocabulary(),
                       .tensors = file.tensors(),
-                      .storage = file.mapping()});
+                      .files = {file.mapping()}});
 }
 
 void RunFolder::write_checkpoint(size_t step, const Snapshot& snapshot) const {

@@ -11,6 +11,7 @@
 
 #include <numeric>
 
+#include "gpu/cpu/cache_attention-inl.h"
 #include "gpu/cpu/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -22,26 +23,6 @@ constexpr size_t longest_query_block = 4 * lanes;
 inline size_t query_block_for(size_t length) {
     return length < 16 * lanes ? 2 * lanes : longest_query_block;
 }
-
-inline float score_scale(size_t head_size) {
-    return 1 / std::sqrt(static_cast<float>(head_size));
-}
-
-/// The first key that each query of one sequence sees. It never falls from one query to the next.
-struct Horizon {
-    template <class AttentionOp>
-    Horizon(const AttentionOp& op, size_t first_row, size_t past)
-        : starts(op.starts ? data_of<std::uint32_t>(op.starts) + first_row : nullptr), window(op.window), past(past) {}
-
-    /// `position` counts the past too.
-    [[nodiscard]] size_t first_key(size_t position) const {
-        const size_t in_window = window != 0 && position >= window ? position + 1 - window : 0;
-        return starts != nullptr ? std::max<size_t>(in_window, starts[position - past]) : in_window;
-    }
-
-    const std::uint32_t* starts;
-    size_t window, past;
-};
 
 /// A block of queries, of which the first is at `position`. Its scores have rows from `first_key` to `keys()`.
 struct QueryBlock {
@@ -120,37 +101,17 @@ struct HeadPlace {
     [[nodiscard]] Rows log_sums_in(const Tensor& tensor) const { return rows_of(tensor).from(first_row, head); }
 };
 
-/// For decoding, where there are too few queries to fill a vector.
-inline void attend_one_by_one(const Attention& op, HeadPlace place, Rows k, Rows v, size_t past) {
-    thread_local Scratch memory;
-    float* scores = memory.floats(past + op.length);
-    for (size_t row = 0; row < op.length; ++row) {
-        const size_t first_key = Horizon(op, place.first_row, past).first_key(past + row);
-        const size_t keys = past + row + 1 - first_key;
-        multiply_by_rows(place.in(op.q).from(row, 0), k.from(first_key, 0),
-                         {.rows = 1, .columns = keys, .depth = place.size},
-                         {.out = {.data = scores}, .scale = score_scale(place.size)});
-        const Exponentials softmax = exponentiate(scores, scores, keys);
-        *place.log_sums_in(op.log_sums)[row] = softmax.log_sum();
-        multiply<F32Words>({.data = scores, .row_step = 0, .depth_step = 1},
-                           Panels::in_place(v.from(first_key, 0), place.size),
-                           {.rows = 1, .columns = place.size, .depth = keys},
-                           {.out = place.in(op.out).from(row, 0), .scale = 1 / softmax.sum});
-    }
-}
-
 template <class Words>
 void attend(const Attention& op, HeadPlace place) {
     const size_t size = place.size;
-    const HeadPlace kv{.first_row = place.first_row, .head = place.head / (op.q.columns / op.k.columns), .size = size};
-    const size_t past = op.past ? static_cast<size_t>(*data_of<std::int32_t>(op.past)) : 0;
-    if (op.length < rows_worth_packing) {
-        attend_one_by_one(op, place, kv.in(op.k), kv.in(op.v), past);
-        return;
-    }
-    thread_local Scratch key_memory, value_memory, score_memory;
-    const Left keys = pack_left<Words>(kv.in(op.k), past + op.length, size, key_memory);
-    const Panels values = pack<Words>(kv.in(op.v), past + op.length, size, value_memory);
+    const size_t past = past_of(op);
+    thread_local Scratch key_memory, value_memory, score_memory, widened_keys, widened_values;
+    const auto own = [&](const Tensor& tensor, Scratch& memory) {
+        const size_t head = place.head / (op.q.columns / op.k.columns);
+        return as_floats(tensor, place.first_row, head * size, past + op.length, size, memory);
+    };
+    const Left keys = pack_left<Words>(own(op.k, widened_keys), past + op.length, size, key_memory);
+    const Panels values = pack<Words>(own(op.v, widened_values), past + op.length, size, value_memory);
 
     const size_t step = query_block_for(op.length);
     for (size_t done = place.part * step; done < op.length; done += place.parts * step) {
@@ -211,6 +172,10 @@ struct HeadTasks {
 
 template <class Words>
 void run(const Attention& op, ThreadPool& pool, Words /*format*/) {
+    if (op.past && op.length < rows_worth_packing) {
+        for (size_t row = 0; row < op.length; ++row) attend_to_cache(op, row, pool);
+        return;
+    }
     HeadTasks(op, op.q, pool.size()).share(pool, [&](HeadPlace place, size_t /*task*/) { attend<Words>(op, place); });
 }
 

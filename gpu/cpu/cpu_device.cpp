@@ -56,9 +56,7 @@ public:
     [[nodiscard]] DeviceInfo info() const override { return info_; }
 
     std::unique_ptr<Executable> compile(Program program) override {
-        for (Op& op : program.ops()) {
-            for (const Tensor* operand : operands_of(op)) expect(operand->type != DataType::f16, "the CPU has no f16");
-        }
+        expect(program.precision() != DataType::f16, "the CPU keeps only weights and caches in f16");
         expect(info_.bf16 || program.precision() != DataType::bf16, "this processor has no bf16");
         place_temporaries(*this, program);
         return std::make_unique<CpuExecutable>(std::move(program), pool_, profiler());
@@ -82,6 +80,8 @@ DeviceInfo describe_cpu() {
             .name = fmt::format("CPU ({})", cpu::instruction_set()),
             .kind = DeviceKind::cpu,
             .bf16 = cpu::has_bf16(),
+            .integer_dot = cpu::has_vnni(),
+            .holds_f16 = cpu::converts_f16(),
             .memory_bytes = system::memory_bytes()};
 }
 

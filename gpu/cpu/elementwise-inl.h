@@ -6,25 +6,53 @@
 #define PARROTLET_CPU_ELEMENTWISE_INL_H
 #endif
 
+#include <bit>
+
 #include "gpu/cpu/simd-inl.h"
+#include "gpu/panels.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
 
 inline void run(const Copy& op, ThreadPool& pool) {
     const size_t first_row = op.first_row ? static_cast<size_t>(*data_of<std::int32_t>(op.first_row)) : 0;
-    const Rows x = rows_of(op.x);
-    const Rows out = rows_of(op.out).from(first_row, 0);
-    for_elements(pool, op.x, [=](size_t row, auto part) { part.store(out[row], part.load(x[row])); });
+    with_rows(op.x, [&](auto x) {
+        with_rows(op.out, [&](auto out) {
+            for_elements(pool, op.x,
+                         [=](size_t row, auto part) { part.store(out[first_row + row], part.load(x[row])); });
+        });
+    });
+}
+
+/// Unlike an op, it cannot read past the end.
+inline void round_any(std::span<const float> values, std::uint16_t* bits) {
+    auto* out = reinterpret_cast<Half*>(bits);
+    size_t at = 0;
+    for (; has_f16_instructions && at + lanes <= values.size(); at += lanes)
+        Whole{at}.store(out, Whole{at}.load(values.data()));
+    for (; at < values.size(); ++at) bits[at] = std::bit_cast<std::uint16_t>(static_cast<_Float16>(values[at]));
 }
 
 inline void run(const Embed& op, ThreadPool& pool) {
     const auto* indices = data_of<std::uint32_t>(op.indices);
-    const Rows table = rows_of(op.table);
     const Rows residual = rows_of(op.residual);
     const Rows out = rows_of(op.out);
-    for_elements(pool, op.out, [=](size_t row, auto part) {
-        part.store(out[row], plus_optional(part.load(table[indices[row]]), part, residual[row]));
+    if (is_quantised(op.table.type)) {
+        const QuantisedMatrix table(op.table.type, op.table.columns, data_of<std::byte>(op.table));
+        for_shares(pool, op.out.rows, op.out.columns, [&](size_t first, size_t end) {
+            for (size_t row = first; row < end; ++row) {
+                table.read_row(indices[row], out[row]);
+                for_vectors(op.out.columns, [&](auto part) {
+                    part.store(out[row], plus_optional(part.load(out[row]), part, residual[row]));
+                });
+            }
+        });
+        return;
+    }
+    with_rows(op.table, [&](auto table) {
+        for_elements(pool, op.out, [=](size_t row, auto part) {
+            part.store(out[row], plus_optional(part.load(table[indices[row]]), part, residual[row]));
+        });
     });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hwy/aligned_allocator.h>
+#include <hwy/base.h>
 
 #include <cstring>
 #include <new>
@@ -41,37 +42,55 @@ Value* data_of(const Tensor& tensor) {
     return tensor ? static_cast<Value*>(static_cast<const HostBuffer&>(*tensor.buffer).at(tensor.offset)) : nullptr;
 }
 
-/// Rows of floats: `rows[r]` points to row r. Every row of an absent tensor is null.
-struct Rows {
-    float* data = nullptr;
+using Half = hwy::float16_t;
+
+/// `rows[r]` points to row r. Every row of an absent tensor is null.
+template <class Value>
+struct RowsOf {
+    Value* data = nullptr;
     size_t stride = 0;
 
     explicit operator bool() const { return data != nullptr; }
-    float* operator[](size_t row) const { return data + row * stride; }
-    [[nodiscard]] Rows from(size_t row, size_t column) const {
-        return data == nullptr ? Rows{} : Rows{.data = (*this)[row] + column, .stride = stride};
+    Value* operator[](size_t row) const { return data + row * stride; }
+    [[nodiscard]] RowsOf from(size_t row, size_t column) const {
+        return data == nullptr ? RowsOf{} : RowsOf{.data = (*this)[row] + column, .stride = stride};
     }
 };
+using Rows = RowsOf<float>;
 
-inline Rows rows_of(const Tensor& tensor) {
-    return {.data = data_of(tensor), .stride = tensor.stride};
+template <class Value = float>
+RowsOf<Value> rows_of(const Tensor& tensor) {
+    return {.data = data_of<Value>(tensor), .stride = tensor.stride};
+}
+
+/// Calls `body(rows)` for a tensor that may be f32 or f16.
+template <class Body>
+void with_rows(const Tensor& tensor, const Body& body) {
+    if (tensor.type == DataType::f16) {
+        body(rows_of<Half>(tensor));
+    } else {
+        body(rows_of(tensor));
+    }
 }
 
 /// A kernel's working memory, which grows to the largest need and stays. Each thread has its own.
 class Scratch {
 public:
     /// Valid until the next call.
-    float* floats(size_t count) {
-        if (count > capacity_) {
-            memory_ = HostBuffer(count * sizeof(float));
-            capacity_ = count;
+    template <class Value>
+    Value* values(size_t count) {
+        if (count * sizeof(Value) > bytes_) {
+            // With room to spare, since a cache grows by one key at a time.
+            bytes_ = count * sizeof(Value) / 4 * 5;
+            memory_ = HostBuffer(bytes_);
         }
-        return static_cast<float*>(memory_.at(0));
+        return static_cast<Value*>(memory_.at(0));
     }
+    float* floats(size_t count) { return values<float>(count); }
 
 private:
     HostBuffer memory_{0};
-    size_t capacity_ = 0;
+    size_t bytes_ = 0;
 };
 
 }  // namespace parrotlet::gpu::cpu

@@ -38,6 +38,10 @@ bool target_has_bf16() {
 #endif
 }
 
+bool target_converts_f16() {
+    return has_f16_instructions;
+}
+
 const char* target_name() {
     return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
 }
@@ -49,15 +53,25 @@ const char* target_name() {
 namespace parrotlet::gpu::cpu {
 
 HWY_EXPORT(run_any);
+HWY_EXPORT(round_any);
 HWY_EXPORT(target_name);
+HWY_EXPORT(target_converts_f16);
 HWY_EXPORT(target_has_bf16);
 
 void run_op(const Op& op, ThreadPool& pool, bool bf16) {
     HWY_DYNAMIC_DISPATCH(run_any)(op, pool, bf16);
 }
 
+void round_to_f16(std::span<const float> values, std::uint16_t* bits) {
+    HWY_DYNAMIC_DISPATCH(round_any)(values, bits);
+}
+
 bool has_bf16() {
     return HWY_DYNAMIC_DISPATCH(target_has_bf16)();
+}
+
+bool converts_f16() {
+    return HWY_DYNAMIC_DISPATCH(target_converts_f16)();
 }
 
 void limit_instruction_set(std::string_view name) {

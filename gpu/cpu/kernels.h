@@ -12,7 +12,15 @@ namespace parrotlet::gpu::cpu {
 /// With `bf16`, the operands of its products are rounded to that.
 void run_op(const Op& op, ThreadPool& pool, bool bf16);
 
+/// `run_op` hands this the matmuls with quantised weights.
+void multiply_quantised(const Matmul& op, ThreadPool& pool);
+
+/// Gives each number the bits of the nearest f16, many times faster than a cast that must run on any processor.
+void round_to_f16(std::span<const float> values, std::uint16_t* bits);
+
 bool has_bf16();
+bool has_vnni();
+bool converts_f16();
 
 /// Holds the kernels to "AVX2", "SSE4" or "SCALAR", so that one machine can test and time what others run.
 void limit_instruction_set(std::string_view name);

@@ -7,6 +7,8 @@
 #define PARROTLET_CPU_MATMUL_INL_H
 #endif
 
+#include "gpu/cpu/few_rows-inl.h"
+#include "gpu/cpu/kernels.h"
 #include "gpu/cpu/onednn.h"
 #include "gpu/cpu/product-inl.h"
 
@@ -64,7 +66,7 @@ inline size_t even_parts(size_t whole, size_t largest, size_t unit) {
 
 template <class Words>
 void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& epilogue) {
-    thread_local Scratch left_memory, right_memory;
+    thread_local Scratch left_memory, right_memory, widened_memory;
     const size_t depth = op.depth();
     const Factor a = left_factor(op, region);
     const Factor b = right_factor(op, region);
@@ -80,9 +82,11 @@ void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& epilogu
         const size_t column = column_of(block);
         const size_t d = depth_of(block);
         Extent extent{.columns = std::min(block_columns, b.outer - column), .depth = std::min(block_depth, depth - d)};
-        const Panels right =
-            b.depth_is_down ? pack<Words>(b.from(column, d), extent.depth, extent.columns, right_memory)
-                            : pack_transposed<Words>(b.from(column, d), extent.depth, extent.columns, right_memory);
+        const Panels right = b.depth_is_down
+                                 ? pack<Words>(b.from(column, d), extent.depth, extent.columns, right_memory)
+                                 : pack_transposed<Words>(as_floats(op.b, region.column + column, d, extent.columns,
+                                                                    extent.depth, widened_memory),
+                                                          extent.depth, extent.columns, right_memory);
         Epilogue finish = epilogue.from(0, column);
         if (d > 0)
             finish = {.out = finish.out, .residual = finish.out, .scale = finish.scale};  // Adds to the earlier depths.
@@ -98,7 +102,7 @@ void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& epilogu
             a.queue(ahead, (strip + 1) % strips * strip_rows, strip_rows, depth_of(block + (strip + 1) / strips),
                     block_depth);
             const size_t share = round_up(divide_up(block_depth, strips), b.depth_is_down ? 1 : Lookahead::patch_width);
-            if (strip * share < block_depth)
+            if (strip * share < block_depth && op.b.type == DataType::f32)
                 b.queue(ahead, column_of(block + 1), block_columns, depth_of(block + 1) + strip * share, share);
             multiply<Words>(left, right, extent, finish.from(row, 0), ahead);
         }
@@ -121,6 +125,23 @@ inline void multiply_wide(const Matmul& op, Region region, Epilogue epilogue) {
     if (epilogue.bias != nullptr || epilogue.residual) add_rest(epilogue.out, region.rows, region.columns, epilogue);
 }
 
+/// a · bᵀ as plain dot products.
+inline void multiply_by_rows(const Matmul& op, Region region, const Epilogue& epilogue) {
+    thread_local Scratch memory;
+    const size_t stride = round_up(region.columns, lanes);
+    const Rows products{.data = memory.floats(region.rows * stride), .stride = stride};
+    const Rows a = rows_of(op.a).from(region.row, 0);
+    with_rows(op.b, [&](auto b) {
+        for_row_blocks(region.columns, [&](size_t first, auto count) {
+            for (size_t row = 0; row < region.rows; ++row) {
+                const Vector sums = dots(a[row], b.from(region.column + first, 0), count, op.a.columns);
+                Whole{first}.store(products[row], sums * splat(op.scale));
+            }
+        });
+    });
+    add_rest(products, region.rows, region.columns, epilogue);
+}
+
 template <class Words>
 void multiply_region(const Matmul& op, Region region) {
     const bool activates = op.activation != Activation::none;
@@ -132,12 +153,11 @@ void multiply_region(const Matmul& op, Region region) {
         .bias = rows_of(op.bias).from(0, region.column).data,
         .scale = op.scale};
     constexpr size_t wide = 256;
-    const bool decodes = op.out.rows < rows_worth_packing && op.transpose_b && !op.transpose_a;
-    if (op.depth() >= wide && op.out.columns >= wide && (decodes || (op.out.rows >= wide && Words::numbers == 1))) {
+    if (op.out.rows < rows_worth_packing && op.transpose_b && !op.transpose_a) {
+        multiply_by_rows(op, region, epilogue);
+    } else if (std::min({op.depth(), op.out.columns, op.out.rows}) >= wide && Words::numbers == 1 &&
+               op.b.type == DataType::f32) {
         multiply_wide(op, region, epilogue);
-    } else if (decodes) {
-        multiply_by_rows(left_factor(op, region).stored, right_factor(op, region).stored,
-                         {.rows = region.rows, .columns = region.columns, .depth = op.depth()}, epilogue);
     } else {
         multiply_in_blocks<Words>(op, region, epilogue);
     }
@@ -181,11 +201,13 @@ void share_product(const Matmul& op, ThreadPool& pool) {
 
 template <class Words>
 void run(const Matmul& op, ThreadPool& pool, Words /*format*/) {
-    if (op.batch == 1) {  // A member is a copy, and the streams would contend for its buffers' counts.
+    if (is_quantised(op.b.type)) {
+        multiply_quantised(op, pool);
+    } else if (op.batch == 1) {  // A member is a copy, and the streams would contend for its buffers' counts.
         share_product<Words>(op, pool);
-        return;
+    } else {
+        for (size_t index = 0; index < op.batch; ++index) share_product<Words>(op.member(index), pool);
     }
-    for (size_t index = 0; index < op.batch; ++index) share_product<Words>(op.member(index), pool);
 }
 
 }  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE

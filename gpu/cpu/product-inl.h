@@ -140,20 +140,6 @@ void multiply(Left left, Panels right, Extent extent, const Epilogue& epilogue, 
     }
 }
 
-/// Fewer rows than this do not repay the packing of a transposed matrix.
-constexpr size_t rows_worth_packing = 4;
-
-/// left · rightᵀ as plain dot products, for the few rows of decoding.
-inline void multiply_by_rows(Rows left, Rows right, Extent extent, const Epilogue& epilogue) {
-    for (size_t column = 0; column < extent.columns; ++column) {
-        const float bias = epilogue.bias == nullptr ? 0 : epilogue.bias[column];
-        for (size_t row = 0; row < extent.rows; ++row) {
-            const float residual = epilogue.residual ? epilogue.residual[row][column] : 0;
-            epilogue.out[row][column] = epilogue.scale * dot(left[row], right[column], extent.depth) + bias + residual;
-        }
-    }
-}
-
 }  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

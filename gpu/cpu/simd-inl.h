@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -26,6 +27,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
 constexpr Floats floats;
+constexpr hn::Rebind<Half, Floats> halves;
+/// Without them Highway truncates, and turns NaN and infinity into numbers.
+constexpr bool has_f16_instructions = HWY_TARGET != HWY_SSE4 && HWY_TARGET != HWY_EMU128 && HWY_TARGET != HWY_SCALAR;
 constexpr size_t lanes = hn::MaxLanes(floats);
 
 HWY_INLINE Vector splat(float value) {
@@ -40,6 +44,8 @@ struct Whole {
     size_t at;
     HWY_INLINE Vector load(const float* row) const { return hn::LoadU(floats, row + at); }
     HWY_INLINE void store(float* row, Vector value) const { hn::StoreU(value, floats, row + at); }
+    HWY_INLINE Vector load(const Half* row) const { return hn::PromoteTo(floats, hn::LoadU(halves, row + at)); }
+    HWY_INLINE void store(Half* row, Vector value) const { hn::StoreU(hn::DemoteTo(halves, value), halves, row + at); }
     [[nodiscard]] static HWY_INLINE Vector select(Vector inside, Vector /*outside*/) { return inside; }
 };
 
@@ -47,7 +53,15 @@ struct Whole {
 struct Tail {
     size_t at;
     size_t count;
-    HWY_INLINE Vector load(const float* row) const { return select(hn::LoadU(floats, row + at), splat(0)); }
+    template <class Value>
+    HWY_INLINE Vector load(const Value* row) const {
+        return select(Whole{at}.load(row), splat(0));
+    }
+    HWY_INLINE void store(Half* row, Vector value) const {
+        std::array<Half, lanes> all;
+        Whole{0}.store(all.data(), value);
+        std::copy_n(all.begin(), count, row + at);
+    }
     HWY_INLINE void store(float* row, Vector value) const {
         hn::BlendedStore(value, hn::FirstN(floats, count), floats, row + at);
     }
@@ -86,6 +100,16 @@ void for_elements(ThreadPool& pool, const Tensor& shape, const Body& body) {
         const size_t columns = shape.columns;
         for (size_t row = first; row < end; ++row) for_vectors(columns, [&](auto part) { local(row, part); });
     });
+}
+
+/// A block of a tensor in f32: where it lies, or in `scratch` if the tensor is f16.
+inline Rows as_floats(const Tensor& tensor, size_t row, size_t column, size_t rows, size_t columns, Scratch& scratch) {
+    if (tensor.type != DataType::f16) return rows_of(tensor).from(row, column);
+    const RowsOf<Half> stored = rows_of<Half>(tensor).from(row, column);
+    const Rows out{.data = scratch.floats(rows * columns), .stride = columns};
+    for (size_t r = 0; r < rows; ++r)
+        for_vectors(columns, [&](auto part) { part.store(out[r], part.load(stored[r])); });
+    return out;
 }
 
 HWY_INLINE float dot(const float* a, const float* b, size_t count) {

@@ -1,6 +1,7 @@
 // The threads that share the tasks of one op, or that each take a stream of ops.
 //
-// Threads claim tasks, and an op ends when its tasks do. An OpenMP barrier instead waits for every thread, so each of
+// Each thread starts with its own stretch of the tasks, so that from op to op it meets the same data, and then takes
+// what others have left. An op ends when its tasks do. An OpenMP barrier instead waits for every thread, so each of
 // a step's hundred ops would stall whenever the window or another program had taken a core.
 #pragma once
 
@@ -34,16 +35,20 @@ public:
     }
 
 private:
-    void share(size_t tasks, const std::function<void(size_t)>& work);
-    bool run_one_task();
-    void help();
-
+    /// The tasks from end − left to end are unclaimed.
+    struct alignas(64) Stretch {
+        std::atomic<int> left = 0;
+        size_t end = 0;
+        const std::function<void(size_t)>* work = nullptr;
+    };
     static constexpr int closing = -1;
 
-    const std::function<void(size_t)>* work_ = nullptr;
-    int tasks_ = 0;
-    std::atomic<int> unclaimed_ = 0;
-    std::atomic<int> unfinished_ = 0;
+    void share(size_t tasks, const std::function<void(size_t)>& work);
+    void run_unclaimed(size_t thread);
+    void help(size_t thread);
+
+    std::vector<Stretch> stretches_;
+    alignas(64) std::atomic<size_t> unfinished_ = 0;
     std::mutex failure_mutex_;
     std::exception_ptr failure_;
     std::vector<std::jthread> helpers_;

@@ -130,6 +130,9 @@ Adapter describe(Handle device, std::uint32_t queue_family, size_t index) {
     find_memory(adapter);
     if (offer.info.f16 && has_extension(handle, cooperative_extension)) find_fragments(adapter);
     offer.info.cooperative_matrix = !offer.fragments.empty();
+    offer.info.integer_dot =
+        has_extension(handle, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME) &&
+        features_of<vk::PhysicalDeviceShaderIntegerDotProductFeatures>(handle).shaderIntegerDotProduct != 0;
     offer.file_stem = fmt::format("{:04x}-{:04x}-{:x}-{}", properties.vendorID, properties.deviceID,
                                   properties.driverVersion, offer.subgroup_size);
     offer.fingerprint = fmt::format("{} {} {:02x} {:x}", offer.info.name, offer.driver,
@@ -147,7 +150,7 @@ size_t Adapter::withheld_bytes() const {
     return offer.info.memory_bytes - std::min(budget, offer.info.memory_bytes);
 }
 
-vk::raii::Device Adapter::open(Variant variant) const {
+vk::raii::Device Adapter::open(Variant variant, bool integer_dot) const {
     const float priority = 1;
     const vk::DeviceQueueCreateInfo queue{
         .queueFamilyIndex = queue_family, .queueCount = 1, .pQueuePriorities = &priority};
@@ -155,14 +158,21 @@ vk::raii::Device Adapter::open(Variant variant) const {
     std::vector<const char*> extensions;
     // A driver that translates to another interface, such as Metal, must be told that we know.
     if (has_extension(handle, "VK_KHR_portability_subset")) extensions.push_back("VK_KHR_portability_subset");
+    vk::PhysicalDeviceShaderIntegerDotProductFeatures integers{.shaderIntegerDotProduct = VK_TRUE};
+    if (integer_dot) {
+        storage.pNext = &integers;
+        extensions.push_back(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
+    }
 #ifdef PARROTLET_COOPERATIVE_MATRIX
     vk::PhysicalDeviceCooperativeMatrixFeaturesKHR matrices{.cooperativeMatrix = VK_TRUE};
-    vk::PhysicalDeviceVulkan13Features subgroups{
-        .pNext = &matrices, .subgroupSizeControl = VK_TRUE, .computeFullSubgroups = VK_TRUE};
+    vk::PhysicalDeviceVulkan13Features subgroups{.pNext = &matrices,
+                                                 .subgroupSizeControl = VK_TRUE,
+                                                 .computeFullSubgroups = VK_TRUE,
+                                                 .shaderIntegerDotProduct = integer_dot};
     vk::PhysicalDeviceVulkan12Features core{
         .pNext = &subgroups, .shaderFloat16 = VK_TRUE, .vulkanMemoryModel = VK_TRUE};
     if (variant == Variant::cooperative_matrix) {
-        storage.pNext = &core;
+        storage.pNext = &core;  // In place of `integers`, which may not be in one chain with the features of 1.3.
         extensions.push_back(cooperative_extension);
     }
 #endif

@@ -17,8 +17,8 @@ struct Adapter {
 
     /// Of the offer's memory, what the driver keeps for other programs at the moment.
     [[nodiscard]] size_t withheld_bytes() const;
-    /// With the features that this variant needs, and no others.
-    [[nodiscard]] vk::raii::Device open(Variant variant) const;
+    /// With the features that these kernels need, and no others.
+    [[nodiscard]] vk::raii::Device open(Variant variant, bool integer_dot) const;
 };
 
 std::vector<Adapter> adapters_of(const Instance& instance);

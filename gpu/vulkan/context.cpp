@@ -34,7 +34,8 @@ std::uint32_t choose_memory_type(const Adapter& adapter, std::uint32_t allowed, 
 Context::Context(size_t index, const VulkanOptions& options)
     : instance_(options.on_validation_message),
       adapter_(choose_adapter(instance_, index, options)),
-      device_(adapter_.open(options.kernels ? options.kernels->variant() : adapter_.offer.best_variant())),
+      device_(options.kernels ? adapter_.open(options.kernels->variant(), options.kernels->integer_dot)
+                              : adapter_.open(adapter_.offer.best_variant(), adapter_.offer.info.integer_dot)),
       queue_(device_, adapter_.queue_family),
       pipelines_(device_, adapter_, CacheFile(options.cache_folder, adapter_.offer, "pipelines")) {}
 

@@ -82,6 +82,7 @@ struct Kernels {
     Products for_f32;
     std::optional<Products> for_f16;  ///< Without these, the device stores no f16.
     double bytes_per_second = 1e10;
+    bool integer_dot = false;  ///< Without it, a prompt's quantised weights become floats in the tiles of a matmul.
 
     [[nodiscard]] Variant variant() const {
         if (!for_f16) return Variant::f32;

@@ -73,7 +73,8 @@ public:
                           {&Matmul::bias, columns},
                           {&Matmul::residual, columns},
                           {&Matmul::out, columns},
-                          {&Matmul::before_activation, columns}});
+                          {&Matmul::before_activation, columns}},
+                         panel_rows);
         }
         if (op.activation != Activation::none) return {};
         std::vector<Op> halves =
@@ -156,7 +157,8 @@ std::vector<Op> pieces_of(const Op& op, const Limits& limits) {
 }
 
 size_t bindable_rows(const Tensor& tensor, const Limits& limits) {
-    return std::max<size_t>(bindable_bytes(limits) / (tensor.stride * size_of(tensor.type)), 1);
+    const size_t unit = is_quantised(tensor.type) ? panel_rows : 1;
+    return std::max<size_t>(bindable_bytes(limits) / bytes_for(tensor.type, unit * tensor.stride), 1) * unit;
 }
 
 }  // namespace parrotlet::gpu::vulkan

@@ -75,6 +75,7 @@ Pipelines::Key Pipelines::key_of(Dispatch& dispatch) {
     std::uint32_t halves = 0;
     std::uint32_t aligned = 0;
     std::uint32_t wide = 0;
+    size_t format = 0;
     std::uint32_t bit = 1;
     for (const Tensor* tensor : dispatch.operands()) {
         const size_t counts =
@@ -83,6 +84,10 @@ Pipelines::Key Pipelines::key_of(Dispatch& dispatch) {
         if (tensor->type == DataType::f16) halves |= bit;
         if (counts % 4 == 0) aligned |= bit;
         if (counts % 8 == 0) wide |= bit;
+        if (is_quantised(tensor->type)) {
+            const BlockFormat block = block_format(tensor->type);
+            format = block.bits | static_cast<size_t>(block.zero) << 8U | block.groups << 16U;
+        }
         bit <<= 1U;
     }
     const Variant plain = halves != 0 ? Variant::f16 : Variant::f32;
@@ -91,6 +96,7 @@ Pipelines::Key Pipelines::key_of(Dispatch& dispatch) {
             .subgroup_size = dispatch.subgroup_size,
             .constants = {present, halves, aligned, wide & halves, dispatch.threads}};
     key.constants.insert(key.constants.end(), dispatch.options.begin(), dispatch.options.end());
+    key.constants.emplace_back(format);
     return key;
 }
 
@@ -101,6 +107,7 @@ vk::raii::Pipeline Pipelines::compile(const Key& key) const {
     std::vector<vk::SpecializationMapEntry> entries;
     for (std::uint32_t id = 0; id < key.constants.size(); ++id)
         entries.push_back({.constantID = id, .offset = 4 * id, .size = 4});
+    entries.back().constantID = 64;  // FORMAT, in shaders/quantised.glsl.
     const auto constants = vk::SpecializationInfo().setMapEntries(entries).setData<Word>(key.constants);
     vk::PipelineShaderStageCreateInfo stage{.stage = vk::ShaderStageFlagBits::eCompute,
                                             .module = *module,

@@ -33,7 +33,8 @@ private:
         std::string_view shader;
         Variant form;
         size_t subgroup_size;
-        std::vector<Word> constants;  ///< The five of shaders/tensors.glsl, then the shader's own options.
+        std::vector<Word>
+            constants;  ///< The five of shaders/tensors.glsl, the shader's own options, and any quantised format.
         auto operator<=>(const Key&) const = default;
     };
 

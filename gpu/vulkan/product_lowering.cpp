@@ -6,11 +6,6 @@
 namespace parrotlet::gpu::vulkan {
 namespace {
 
-/// Roughly how many groups keep every core busy. It is not measured, because it decides the order of some sums.
-size_t groups_to_fill(const Target& target) {
-    return target.kind == DeviceKind::discrete_gpu ? 256 : 64;
-}
-
 /// The form of the shaders follows the types of the tensors.
 struct Form {
     Form(Dispatch& dispatch, const Kernels& kernels) {
@@ -90,6 +85,7 @@ Dispatch with_strips(Dispatch dispatch, const AttentionOp& op, const Tensor& own
 }  // namespace
 
 void lower_product(const Matmul& op, const Target& target, DispatchList& list) {
+    if (lower_for_decoding(op, target, list)) return;
     const size_t part_depth = depth_of_a_part(op, target);
     const size_t parts = divide_up(op.depth(), part_depth);
     const Tensor out = parts == 1 ? op.out : list.scratch(parts * op.out.rows, op.out.columns);
@@ -111,6 +107,7 @@ void lower_product(const Matmul& op, const Target& target, DispatchList& list) {
 }
 
 void lower_product(const Attention& op, const Target& target, DispatchList& list) {
+    if (lower_for_decoding(op, target, list)) return;
     list.add(with_strips({.shader = "attention",
                           .reads = {op.q, op.k, op.v, op.starts, op.past},
                           .writes = {op.out, op.log_sums},

@@ -15,8 +15,9 @@ namespace parrotlet::gpu::vulkan {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fragment, crew, rows, columns, depth)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tile, rows, columns, patch_rows, patch_columns, flops_per_second)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Products, cooperative, fragment, tiles)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, variant, products, checks, fault)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, trials, bytes_per_second)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, variant, products, checks, fault, quantised_flops_per_second)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IntegerTrial, checks, fault, quantised_flops_per_second)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, trials, integer_dot, bytes_per_second)
 // NOLINTEND(misc-use-internal-linkage, modernize-type-traits)
 
 namespace {
@@ -37,13 +38,13 @@ double speed_of(Device& device, DataType precision, size_t smallest, size_t larg
     }
 }
 
-double matmul_speed(Device& device, DataType type) {
+double matmul_speed(Device& device, DataType type, DataType weights) {
     return speed_of(device, type, 256, 4096, [&](Program& program, size_t side) {
         const size_t depth = std::min<size_t>(side, 768);
-        const Tensor factor = device.allocate(side, depth, type);
+
         // With a bias, the depth is not split, and the pipeline is the one that was just checked.
-        program.record(Matmul{.a = factor,
-                              .b = factor,
+        program.record(Matmul{.a = device.allocate(side, depth, type),
+                              .b = device.allocate(side, depth, weights),
                               .bias = device.allocate(1, side),
                               .out = program.activation(side, side),
                               .transpose_b = true});
@@ -92,19 +93,37 @@ Trial try_variant(Variant variant, const Fragment& fragment, const Products& for
         try {
             const auto device = device_with({tile});
             if (!passes(test_matmul(*device, type))) return trial;
-            tile.flops_per_second = matmul_speed(*device, type);
+            tile.flops_per_second = matmul_speed(*device, type, type);
             trial.products.tiles.push_back(tile);
         } catch (const UnsupportedKernel& error) {
             refusal = error.what();
         }
     }
+    if (trial.products.tiles.empty()) {
+        trial.fault = refusal;
+        return trial;
+    }
     try {
-        passes(trial.products.tiles.empty() ? SelfTest{.fault = refusal}
-                                            : test_every_op(*device_with(trial.products.tiles), type));
+        const auto device = device_with(trial.products.tiles);
+        if (passes(test_every_op(*device, type)))
+            trial.quantised_flops_per_second = matmul_speed(*device, type, DataType::q4_k);
     } catch (const UnsupportedKernel& error) {
         trial.fault = error.what();
     }
     return trial;
+}
+
+IntegerTrial try_integer_dot(const Products& for_f32, const Opener& open) {
+    try {
+        const auto device = open(unhurried({.for_f32 = for_f32, .integer_dot = true}));
+        const SelfTest test = test_quantised(*device, DataType::f32);
+        return {.checks = test.checks,
+                .fault = test.fault,
+                .quantised_flops_per_second =
+                    test.fault.empty() ? matmul_speed(*device, DataType::f32, DataType::q4_k) : 0};
+    } catch (const UnsupportedKernel& error) {
+        return {.fault = error.what()};
+    }
 }
 
 /// Tensor cores are where drivers fail worst. A fault is kept while they are tried, so a crash happens only once.
@@ -144,48 +163,54 @@ bool works(const Trial* trial) {
 
 }  // namespace
 
-Tuning tune(Tuning tuning, Variant up_to, const Offer& offer, const TuningHooks& hooks) {
-    if (!tuning.covers(Variant::f32, offer)) {
+Tuning tune(Tuning tuning, Features up_to, const Offer& offer, const TuningHooks& hooks) {
+    if (!tuning.covers({}, offer)) {
         const Trial& trial = tuning.trials.emplace_back(try_variant(Variant::f32, {}, {}, offer, hooks.open));
         if (works(&trial)) tuning.bytes_per_second = memory_speed(*hooks.open(unhurried({.for_f32 = trial.products})));
     }
-    if (!tuning.covers(std::min(up_to, Variant::f16), offer))
+    if (!tuning.covers({.variant = std::min(up_to.variant, Variant::f16)}, offer))
         tuning.trials.push_back(try_variant(Variant::f16, {}, tuning.trials.front().products, offer, hooks.open));
+    if (!tuning.covers({.integer_dot = up_to.integer_dot}, offer))
+        tuning.integer_dot = try_integer_dot(tuning.trials.front().products, hooks.open);
     if (!tuning.covers(up_to, offer)) try_cooperative(tuning, offer, hooks);
     hooks.keep(tuning);
     return tuning;
 }
 
-bool Tuning::covers(Variant variant, const Offer& offer) const {
-    // Every variant has f32 ops, so if those fail there is no more to try.
-    return !trials.empty() &&
-           (!works(&trials.front()) || trials.back().variant >= std::min(variant, offer.best_variant()));
+bool Tuning::covers(Features features, const Offer& offer) const {
+    if (trials.empty()) return false;
+    if (!works(&trials.front())) return true;  // Every variant has f32 ops, so there is no more to try.
+    return trials.back().variant >= std::min(features.variant, offer.best_variant()) &&
+           (integer_dot.was_made() || !features.integer_dot || !offer.info.integer_dot);
 }
 
-Kernels Tuning::kernels_for(const std::string& device, std::optional<Variant> wanted) const {
-    const auto products_of = [&](Variant variant) {
-        const Trial* trial = best_of(trials, variant);
-        if (trial == nullptr)
-            throw std::runtime_error(fmt::format("there are no {} kernels for {}", name_of(variant), device));
-        if (!works(trial)) {
-            throw std::runtime_error(
-                fmt::format("the {} kernels fail their test on {} ({}); update its driver, or choose another device",
-                            name_of(variant), device, trial->fault));
-        }
-        return trial->products;
+Kernels Tuning::kernels_for(const std::string& device, std::optional<Features> wanted) const {
+    const auto require = [&](const std::string& name, bool exists, const std::string& fault) {
+        if (!exists) throw std::runtime_error(fmt::format("there are no {} kernels for {}", name, device));
+        if (fault.empty()) return;
+        throw std::runtime_error(
+            fmt::format("the {} kernels fail their test on {} ({}); update its driver, or choose another device", name,
+                        device, fault));
     };
-    Kernels kernels{.for_f32 = products_of(Variant::f32), .bytes_per_second = bytes_per_second};
-    if (wanted) {
-        if (wanted != Variant::f32) kernels.for_f16 = products_of(*wanted);
-        return kernels;
-    }
+    const auto required = [&](Variant variant) {
+        const Trial* trial = best_of(trials, variant);
+        require(name_of(variant), trial != nullptr, trial != nullptr ? trial->fault : "");
+        return trial;
+    };
+    const Trial* const plain = required(Variant::f32);
+    const Trial* chosen = wanted ? required(wanted->variant) : plain;
     for (const Variant variant : {Variant::f16, Variant::cooperative_matrix}) {
         const Trial* trial = best_of(trials, variant);
-        if (works(trial) &&
-            (!kernels.for_f16 || trial->products.flops_per_second() > kernels.for_f16->flops_per_second()))
-            kernels.for_f16 = trial->products;
+        if (!wanted && works(trial) &&
+            (chosen == plain || trial->products.flops_per_second() > chosen->products.flops_per_second()))
+            chosen = trial;
     }
-    return kernels;
+    if (wanted && wanted->integer_dot) require("integer_dot", integer_dot.was_made(), integer_dot.fault);
+    return {.for_f32 = plain->products,
+            .for_f16 = chosen != plain ? std::optional(chosen->products) : std::nullopt,
+            .bytes_per_second = bytes_per_second,
+            .integer_dot = wanted ? wanted->integer_dot
+                                  : integer_dot.quantised_flops_per_second > chosen->quantised_flops_per_second};
 }
 
 void Tuning::drop_faulty(DeviceInfo& info) const {
@@ -199,6 +224,8 @@ void Tuning::drop_faulty(DeviceInfo& info) const {
             info.notes.push_back(
                 fmt::format("the {} kernels are dropped: {}", name_of(variant), best_of(trials, variant)->fault));
     }
+    if (is_faulty(Variant::f32) || !integer_dot.fault.empty()) info.integer_dot = false;
+    if (!integer_dot.fault.empty()) info.notes.push_back("the integer_dot kernels are dropped: " + integer_dot.fault);
 }
 
 std::string Tuning::as_text() const {

@@ -26,19 +26,37 @@ struct Offer {
 /// How one variant did, with one shape of fragment.
 struct Trial {
     Variant variant = Variant::f32;
-    Products products;  ///< With the tiles that passed, and their speeds.
-    size_t checks = 0;  ///< Comparisons with the CPU device.
-    std::string fault;  ///< The first that failed. Such a variant is never used.
+    Products products;                      ///< With the tiles that passed, and their speeds.
+    size_t checks = 0;                      ///< Comparisons with the CPU device.
+    std::string fault;                      ///< The first that failed. Such a variant is never used.
+    double quantised_flops_per_second = 0;  ///< On weights that it turns into floats.
 };
+
+/// How the kernel for integer dot products did. It serves any variant.
+struct IntegerTrial {
+    size_t checks = 0;
+    std::string fault;
+    double quantised_flops_per_second = 0;
+
+    [[nodiscard]] bool was_made() const { return checks != 0 || !fault.empty(); }
+};
+
+/// Exactly the features that a user asks for.
+struct Features {
+    Variant variant = Variant::f32;
+    bool integer_dot = false;
+};
+constexpr Features all_features{.variant = Variant::cooperative_matrix, .integer_dot = true};
 
 struct Tuning {
     std::vector<Trial> trials;
+    IntegerTrial integer_dot;
     double bytes_per_second = 0;
 
     /// Whether `tune` would have nothing to add.
-    [[nodiscard]] bool covers(Variant variant, const Offer& offer) const;
-    /// The variant that is wanted, or else the fastest. Throws, naming the device, if it is missing or faulty.
-    [[nodiscard]] Kernels kernels_for(const std::string& device, std::optional<Variant> wanted = {}) const;
+    [[nodiscard]] bool covers(Features features, const Offer& offer) const;
+    /// The features that are wanted, or else the fastest. Throws, naming the device, if one is missing or faulty.
+    [[nodiscard]] Kernels kernels_for(const std::string& device, std::optional<Features> wanted = {}) const;
     /// Takes the features that failed out of `info`, and notes why.
     void drop_faulty(DeviceInfo& info) const;
 
@@ -52,7 +70,7 @@ struct TuningHooks {
     std::function<void(const Tuning&)> keep = [](const Tuning& /*so_far*/) {};
 };
 
-/// Adds to `tuning` the trials that it lacks, up to that variant. Either hook may throw to end it early.
-Tuning tune(Tuning tuning, Variant up_to, const Offer& offer, const TuningHooks& hooks);
+/// Adds to `tuning` the trials that it lacks, up to those features. Either hook may throw to end it early.
+Tuning tune(Tuning tuning, Features up_to, const Offer& offer, const TuningHooks& hooks);
 
 }  // namespace parrotlet::gpu::vulkan

@@ -30,8 +30,9 @@ public:
 
     [[nodiscard]] DeviceInfo info() const override {
         DeviceInfo info = context_->offer().info;
-        info.f16 = target_.kernels.variant() >= Variant::f16;
+        info.f16 = info.holds_f16 = target_.kernels.variant() >= Variant::f16;
         info.cooperative_matrix = target_.kernels.variant() == Variant::cooperative_matrix;
+        info.integer_dot = target_.kernels.integer_dot;
         info.withheld_bytes = context_->adapter().withheld_bytes();
         info.largest_buffer = target_.limits.buffer_bytes;
         info.largest_binding = target_.limits.binding_bytes;
@@ -56,7 +57,7 @@ private:
     Target target_;
 };
 
-Tuning tune_and_keep(const std::shared_ptr<Context>& context, Tuning so_far, Variant up_to,
+Tuning tune_and_keep(const std::shared_ptr<Context>& context, Tuning so_far, Features up_to,
                      const VulkanOptions& options) {
     if (so_far.covers(up_to, context->offer())) return so_far;
     if (options.on_tuning) options.on_tuning(context->offer().info);
@@ -92,13 +93,13 @@ std::unique_ptr<Device> open_vulkan(size_t index, const VulkanOptions& options) 
     const auto context = std::make_shared<Context>(index, options);
     if (options.kernels) return std::make_unique<VulkanDevice>(context, *options.kernels);
     const Tuning tuning = tune_and_keep(context, cached_tuning(options.cache_folder, context->offer()),
-                                        options.variant.value_or(Variant::cooperative_matrix), options);
-    return std::make_unique<VulkanDevice>(context, tuning.kernels_for(context->offer().info.name, options.variant));
+                                        options.features.value_or(all_features), options);
+    return std::make_unique<VulkanDevice>(context, tuning.kernels_for(context->offer().info.name, options.features));
 }
 
 Tuning tune_vulkan(size_t index, const VulkanOptions& options) {
-    return tune_and_keep(std::make_shared<Context>(index, options), {},
-                         options.variant.value_or(Variant::cooperative_matrix), options);
+    return tune_and_keep(std::make_shared<Context>(index, options), {}, options.features.value_or(all_features),
+                         options);
 }
 
 }  // namespace parrotlet::gpu

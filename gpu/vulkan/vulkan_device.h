@@ -14,8 +14,8 @@ namespace parrotlet::gpu {
 struct VulkanOptions {
     /// Where each driver's tuning and pipelines are kept. Without it, nothing is.
     std::filesystem::path cache_folder;
-    /// In place of the fastest that computes rightly. No variant beyond it is tried.
-    std::optional<vulkan::Variant> variant;
+    /// In place of the fastest that compute rightly. Nothing beyond them is tried.
+    std::optional<vulkan::Features> features;
     /// Called before a device is tuned, which takes some seconds.
     std::function<void(const DeviceInfo&)> on_tuning;
     /// Called often while it is. It may throw to cancel that.

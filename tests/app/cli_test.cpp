@@ -109,6 +109,8 @@ TEST_F(CommandLine, GeneratesAndChats) {
     EXPECT_EQ(result("generate birds --prompt The --temperature 0 --tokens 12 --device vulkan --precision f32"),
               greedy);
     EXPECT_EQ(result("chat birds --message The --temperature 0 --tokens 12"), greedy);
+    EXPECT_GT(result("chat birds --message The --tokens 12 --ignore-eos --timings")["tokens_per_second"].get<double>(),
+              0);
     EXPECT_EQ(result("generate birds --prompt 🦜 --seed 4"), result("generate birds --prompt 🦜 --seed 4"));
 
     const json stopped = result("generate birds --prompt The --temperature 0 --stop \"ts fl\"");
@@ -193,8 +195,7 @@ TEST_F(CommandLine, ChecksAndProfilesAVulkanDevice) {
     EXPECT_EQ(report.back()["dispatches"], runs);
     EXPECT_THAT(report.back()["barriers"].get<int>(), testing::AllOf(testing::Gt(0), testing::Lt(runs)));
     EXPECT_THAT(run("check --device cpu").output, HasSubstr("attention gradient"));
-    EXPECT_THAT(run("train text.txt --name a --device vulkan --kernels integer_dot").errors,
-                HasSubstr("no integer_dot kernels"));
+    EXPECT_THAT(run("train text.txt --name a --device vulkan --kernels bf16").errors, HasSubstr("no bf16 kernels"));
 }
 
 TEST_F(CommandLine, BenchmarksAShape) {
@@ -206,6 +207,11 @@ TEST_F(CommandLine, BenchmarksAShape) {
     for (const json& row : rows("bench train --config shape.json --batch 2 --seconds 0 --profile"))
         profiled_speeds += row.value("gflops_per_second", 0.0);
     EXPECT_GT(profiled_speeds, 0);
+    for (const std::string type : {"f16", "q4_0"})
+        EXPECT_GT(result("bench generate --config shape.json --seconds 0 --depth 9 --profile --type " +
+                         type)["tokens_per_second"]
+                      .get<double>(),
+                  0);
     EXPECT_GT(result("bench tokenizer text.txt --vocab 300")["tokens"].get<int>(), 1500);
     EXPECT_GT(
         result("bench generate --config shape.json --type f32 --seconds 0")["prompt_tokens_per_second"].get<double>(),

@@ -217,6 +217,7 @@ private Q_SLOTS:
         user.click("send");
         EVENTUALLY(user.find("delete_conversation")->isEnabled());
         QVERIFY(user.text("transcript").size() > 10);
+        QVERIFY(user.text("reply_speed").contains("tokens a second"));
         answer<QMessageBox>([&] { user.click("remove_model"); }, agree);
         EVENTUALLY(user.shows("title"));
         QVERIFY(std::filesystem::exists(file));

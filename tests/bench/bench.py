@@ -10,7 +10,8 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from running import HERE, ROOT, Outcome, cli, python, row, run, table
+from generation import generation
+from running import ROOT, Outcome, cli, config_of, python, row, run, table
 
 SHAKESPEARE = ROOT.parent / "shared/data/tinyshakespeare.txt"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "parrotlet"
@@ -22,10 +23,6 @@ NANOGPT_SETTINGS = (
     "--arch gpt2 --tokenizer char --layers 4 --width 128 --heads 4 --context 64 --batch 12 --steps 2000 "
     "--optimizer adamw --lr 1e-3 --weight-decay 0.1 --dropout 0 --label-smoothing 0"
 )
-
-
-def config_of(shape: str) -> Path:
-    return HERE / f"shapes/{shape}.json"
 
 
 def has_bf16() -> bool:
@@ -180,12 +177,18 @@ def window(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (throughput, dispatches, learning, other_text, tokenizer, models, window)}
+    in_order = (throughput, dispatches, learning, other_text, tokenizer, generation, models, window)
+    parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--text", type=Path, default=SHAKESPEARE, help="the text to learn (default: Tiny Shakespeare)")
     parser.add_argument("--model", type=Path, default=SMOLLM2, help="the model to open (default: as interop pulls it)")
     parser.add_argument("--plot", type=Path, help="where to draw bits per byte against time")
+    parser.add_argument(
+        "--llama-bench", type=Path, action="append", default=[], help="a peer for generation on the CPU"
+    )
+    parser.add_argument("--vulkan-llama-bench", type=Path, help="a peer for generation on the first Vulkan device")
+    parser.add_argument("--rounds", type=int, default=3, help="turns that each peer for generation gets")
     arguments = parser.parse_args()
     if os.environ.get("PARROTLET_SIMD") == "AVX2":
         os.environ.update(ATEN_CPU_CAPABILITY="avx2", DNNL_MAX_CPU_ISA="AVX2", MKL_ENABLE_INSTRUCTIONS="AVX2")

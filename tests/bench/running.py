@@ -48,6 +48,10 @@ def python(script: str, *arguments: object) -> Outcome:
     return run(sys.executable, HERE / script, *arguments)
 
 
+def config_of(shape: str) -> Path:
+    return HERE / f"shapes/{shape}.json"
+
+
 def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 

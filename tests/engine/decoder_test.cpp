@@ -8,8 +8,7 @@ namespace parrotlet::test {
 namespace {
 
 std::vector<float> next_logits(Decoder& decoder) {
-    while (!decoder.advance()) {
-    }
+    decoder.advance();
     return decoder.logits();
 }
 
@@ -21,6 +20,10 @@ std::vector<float> expected_logits(const Model& model, TokenSpan first, TokenSpa
     tokens.insert(tokens.end(), rest.begin(), rest.end());
     const std::vector<float> logits = all_logits(reference, tokens);
     return {logits.end() - static_cast<std::ptrdiff_t>(model.config().vocabulary), logits.end()};
+}
+
+Model frozen(const Model& model) {
+    return {model.device(), model.config(), model.precision(), model.weights()};
 }
 
 class Decoding : public OnEachDevice {};
@@ -40,6 +43,63 @@ TEST_P(Decoding, EqualsTheFullPass) {
                 decoder.append(text[read]);
             }
         }
+    }
+}
+
+TEST_P(Decoding, TheCacheGrowsWithTheTextAndKeepsIt) {
+    const Model model = random_model(device(), small_config(Architecture::llama, 1 << 20), precision());
+    const Tokens tokens = random_tokens(390);
+    const TokenSpan text = tokens;
+    Decoder decoder(model);
+    EXPECT_EQ(decoder.capacity(), 0);
+    size_t read = 0;
+    for (const size_t length : {100, 256, 257, 390}) {
+        for (; read < length; ++read) decoder.append(text[read]);
+        EXPECT_TRUE(all_close(next_logits(decoder), expected_logits(model, text.first(length)), 2 * tolerance()))
+            << length;
+        EXPECT_LE(decoder.capacity(), length + 256);
+    }
+}
+
+TEST_P(Decoding, AFrozenModelReadsOnlyWhatIsNew) {
+    const Model live = random_model(device(), small_config(Architecture::qwen3, 40), precision());
+    const Model model = frozen(live);
+    Tokens text = random_tokens(45);
+    Decoder decoder(model);
+    const auto tokens_read_of = [&](size_t length) {
+        const TokenSpan prompt = TokenSpan(text).first(length);
+        const size_t read = decoder.start(prompt);
+        EXPECT_TRUE(all_close(next_logits(decoder), expected_logits(live, prompt), 2 * tolerance())) << length;
+        return read;
+    };
+    EXPECT_EQ(tokens_read_of(20), 20);
+    EXPECT_EQ(tokens_read_of(30), 10) << "a later turn";
+    EXPECT_EQ(tokens_read_of(25), 1) << "a regeneration";
+    text[12] = (text[12] + 1) % 37;
+    EXPECT_EQ(tokens_read_of(40), 28) << "an edit";
+    decoder.append(0);
+    decoder.advance();
+    EXPECT_EQ(tokens_read_of(30), 30) << "once the cache has rolled";
+
+    Decoder changing(live);
+    for (size_t turn = 0; turn < 2; ++turn, changing.advance()) EXPECT_EQ(changing.start(TokenSpan(text).first(9)), 9);
+}
+
+/// On the CPU, each call with a deadline that has passed runs one op.
+TEST(Decoder, AnyOrderOfPromptsAndInterruptionsGivesTheLogitsOfTheLast) {
+    const Model live =
+        random_model(device_for(Target::cpu), small_config(Architecture::llama, 300), gpu::DataType::f32);
+    const Model model = frozen(live);
+    Decoder decoder(model);
+    Random random(3, Purpose::sampling);
+    Tokens text = random_tokens(300);
+    for (size_t round = 0; round < 100; ++round) {
+        text[random.below(300)] = static_cast<Token>(random.below(37));
+        const TokenSpan prompt = TokenSpan(text).first(1 + random.below(300));
+        decoder.start(prompt);
+        for (size_t ops = random.below(60); ops > 0; --ops) decoder.advance({});
+        if (random.below(2) == 0) continue;
+        ASSERT_TRUE(all_close(next_logits(decoder), expected_logits(live, prompt), 1e-4)) << "round " << round;
     }
 }
 

@@ -3,9 +3,11 @@
 
 #include "engine/formats/export.h"
 #include "engine/formats/gguf.h"
+#include "engine/formats/loader.h"
 #include "engine/text/chat_format.h"
 #include "engine/text/stories.h"
 #include "engine/text/vocabulary_learning.h"
+#include "gpu/cpu/cpu_device.h"
 #include "tests/engine/small_models.h"
 #include "tests/support/numbers.h"
 #include "tests/support/scratch.h"
@@ -27,7 +29,7 @@ ExportSource source_of(Architecture architecture, float scale = 1) {
     const Layout layout(config);
     const auto flat = std::make_shared<std::vector<float>>(random_weights(layout));
     for (float& weight : *flat) weight *= scale;
-    ModelFile::Contents contents{.config = config, .vocabulary = tokenizer.vocabulary(), .storage = flat};
+    ModelFile::Contents contents{.config = config, .vocabulary = tokenizer.vocabulary(), .memory = flat};
     for (const Parameter& parameter : layout.parameters)
         contents.tensors[parameter.name] = {
             .shape = parameter.shape(),
@@ -68,6 +70,31 @@ protected:
     Scratch scratch;
     std::stop_source stop;
 };
+
+TEST_F(Formats, LoadedWeightsStayAsSmallAsTheirFileAndPredictAlike) {
+    const auto cpu = gpu::open_cpu(2);
+    for (const Architecture architecture : {Architecture::qwen2, Architecture::llama, Architecture::gpt2}) {
+        for (const ElementType type : {ElementType::f16, ElementType::q8_0, ElementType::q4_0}) {
+            const ModelFile file =
+                open_model_file(write("model.gguf", {.type = type, .replaces = true}, source_of(architecture)).path);
+            const auto load = [&](Holding holding) {
+                Loader loader(file, *cpu, gpu::DataType::f32, holding);
+                while (!loader.advance({})) {
+                }
+                return loader.model();
+            };
+            const Model compact = load(Holding::compact);
+            const Model exact = load(Holding::exact);
+            EXPECT_EQ(compact.weights().blocks[1].qkv.weight.type, format_of(type).held_as);
+            EXPECT_EQ(compact.cache_type(), gpu::DataType::f16);
+            EXPECT_EQ(exact.cache_type(), gpu::DataType::f32);
+            const Tokens text = random_tokens(20, 300);
+            EXPECT_TRUE(
+                all_close(all_logits(compact, text), all_logits(exact, text), type == ElementType::f16 ? 1e-5 : 0.06))
+                << name_of(architecture) << " in " << format_of(type).name;
+        }
+    }
+}
 
 TEST_F(Formats, EveryArchitectureComesBackExactly) {
     for (const Architecture architecture :

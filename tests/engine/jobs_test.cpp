@@ -182,6 +182,26 @@ TEST_F(Jobs, AnImportedModelFollowsItsFileAndRemovingItLeavesThat) {
     EXPECT_TRUE(fs::exists(file));
 }
 
+TEST_F(Jobs, ALaterTurnReadsOnlyWhatIsNew) {
+    train(request::Train{.name = "stories",
+                         .text = {.stories = true},
+                         .options = {.duration = {.steps = 20}, .layers = 1, .width = 32, .context = 128, .batch = 2}});
+    const std::string file = scratch / "model.gguf";
+    client->ask(request::Export{.model = "stories", .options = {.destination = file, .type = ElementType::q8_0}});
+    for (const std::string& model : {file, std::string("stories")}) {
+        const request::Chat chat{
+            .model = {.name = model},
+            .conversation = {.exchanges = {{.message = "Once upon a time", .reply = " there was"}}},
+            .message = "The",
+            .sampling = {.tokens = 5, .temperature = 0, .ignore_end = true}};
+        const Reply first = client->ask<event::Replied>(chat).reply;
+        const Reply again = client->ask<event::Replied>(chat).reply;
+        EXPECT_GT(first.speed.tokens_read, 5);
+        EXPECT_EQ(again.speed.tokens_read, 1);
+        EXPECT_EQ(again.ids, first.ids);
+    }
+}
+
 TEST_F(Jobs, AResumedRunEqualsAnUnbrokenOneOnTheCpu) {
     expect_exact_resume("cpu", 4000);
 }

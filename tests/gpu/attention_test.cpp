@@ -78,17 +78,22 @@ TEST_P(Ops, AttentionOverACacheIgnoresUnwrittenSlots) {
                                                  {1, 3, 2, 2, 6, 30},
                                                  {1, 50, 2, 1, 16, 21},
                                                  {1, 1, 4, 2, 16, 77, 9},
-                                                 {1, 50, 2, 1, 16, 41, 5}}) {
+                                                 {1, 50, 2, 1, 16, 41, 5},
+                                                 {1, 1, 6, 2, 64, 700},
+                                                 {1, 1, 3, 1, 10, 300},
+                                                 {1, 1, 2, 2, 128, 450, 200},
+                                                 {1, 20, 2, 1, 32, 300}}) {
         const Matrix q = random(shape.length, shape.heads * shape.head_size, 2);
-        Matrix k = random(100, shape.kv_heads * shape.head_size, 2);
+        Matrix k = random(shape.past < 100 ? 100 : 800, shape.kv_heads * shape.head_size, 2);
         Matrix v = random(k.rows, k.columns);
         for (size_t index = (shape.past + shape.length) * k.columns; index < k.values.size(); ++index) {
             k.values[index] = v.values[index] = NAN;
         }
         const gpu::Tensor out = blank(q.rows, q.columns);
+        const DataType cached = shape.past % 2 == 0 ? smallest_floats() : stored_as(precision());
         run(gpu::Attention{.q = upload(q),
-                           .k = upload(k),
-                           .v = upload(v),
+                           .k = upload(k, cached),
+                           .v = upload(v, cached),
                            .past = integers({static_cast<std::int32_t>(shape.past)}),
                            .out = out,
                            .log_sums = blank(q.rows, shape.heads, DataType::f32),

@@ -269,7 +269,7 @@ TEST_P(Ops, CrossEntropyAndItsGradient) {
 
 TEST_P(Ops, MoreGroupsThanOneDispatchHolds) {
     const Matrix indices =
-        tabulate(GetParam() == Target::vulkan_small ? 170 : 70000, 1, [](size_t row, size_t) { return row % 1000; });
+        tabulate(GetParam() == Target::vulkan_small ? 170 : 70000, 1, [](size_t row, size_t) { return row % 251; });
     const gpu::Tensor q = device().allocate(indices.rows, 1);
     const gpu::Tensor out = device().allocate(indices.rows, 1);
     // Each sequence of one token takes a group, and attends to itself alone.

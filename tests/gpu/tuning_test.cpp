@@ -43,7 +43,8 @@ Tuning tune_with(const std::function<void(Op&)>& spoil, Tuning* kept = nullptr,
     };
     Tuning unkept;
     Tuning& cache = kept != nullptr ? *kept : unkept;
-    return tune(cache, up_to, offer, {.open = open, .keep = [&](const Tuning& tuning) { cache = tuning; }});
+    return tune(cache, {.variant = up_to}, offer,
+                {.open = open, .keep = [&](const Tuning& tuning) { cache = tuning; }});
 }
 
 TEST(Tuning, ADriverThatFailsOutrightDoesSoOnce) {
@@ -62,7 +63,7 @@ TEST(Tuning, DropsAVariantThatComputesWronglyAndSaysSo) {
                                                     gradient->window = 0;
                                             }).as_text());
     EXPECT_EQ(tuning.kernels_for("the GPU").variant(), Variant::f16);
-    EXPECT_THAT([&] { return tuning.kernels_for("the GPU", Variant::cooperative_matrix); },
+    EXPECT_THAT([&] { return tuning.kernels_for("the GPU", Features{Variant::cooperative_matrix}); },
                 fails_with("the GPU", "attention gradient"));
     DeviceInfo info{.f16 = true, .cooperative_matrix = true};
     tuning.drop_faulty(info);
@@ -75,6 +76,31 @@ TEST(Tuning, DropsAVariantThatTheDriverCannotCompile) {
     const Tuning tuning = tune_with([](Op& /*op*/) { throw UnsupportedKernel("no such instruction"); });
     EXPECT_EQ(tuning.kernels_for("the GPU").variant(), Variant::f16);
     EXPECT_EQ(tuning.trials.back().fault, "no such instruction");
+}
+
+TEST(Tuning, DropsIntegerKernelsThatComputeWrongly) {
+    const auto open = [](const Kernels& kernels) {
+        return std::make_unique<Faulty>(device_for(Target::vulkan_f16), [spoils = kernels.integer_dot](Op& op) {
+            if (spoils) std::get<Matmul>(op).activation = Activation::gelu;
+        });
+    };
+    Offer offer{.info = {.integer_dot = true}};
+    const Tuning tuning = Tuning::from_text(tune({}, all_features, offer, {.open = open}).as_text());
+    EXPECT_FALSE(tuning.kernels_for("the GPU").integer_dot);
+    EXPECT_THAT([&] { return tuning.kernels_for("the GPU", Features{.integer_dot = true}); },
+                fails_with("integer_dot", "fail their test"));
+    tuning.drop_faulty(offer.info);
+    EXPECT_THAT(offer.info.features(), testing::IsEmpty());
+}
+
+TEST(Tuning, PrefersIntegerKernelsOnlyWhereTheyAreFaster) {
+    for (const double speed : {1.0, 9.0}) {
+        const Tuning tuning{.trials = {{.quantised_flops_per_second = 3}},
+                            .integer_dot = {.checks = 1, .quantised_flops_per_second = speed}};
+        EXPECT_EQ(tuning.kernels_for("").integer_dot, speed > 3);
+        EXPECT_TRUE(tuning.kernels_for("", Features{.integer_dot = true}).integer_dot);
+        EXPECT_FALSE(tuning.kernels_for("", Features()).integer_dot);
+    }
 }
 
 TEST(Tuning, TheSelfTestFailsOnNan) {
@@ -92,8 +118,8 @@ TEST(Tuning, PrefersCooperativeMatricesOnlyWhereTheyAreFaster) {
         const Tuning tuning{
             .trials = {trial(Variant::f32, 4), trial(Variant::f16, 3), trial(Variant::cooperative_matrix, speed)}};
         EXPECT_EQ(tuning.kernels_for("").variant(), speed > 3 ? Variant::cooperative_matrix : Variant::f16);
-        EXPECT_EQ(tuning.kernels_for("", Variant::cooperative_matrix).variant(), Variant::cooperative_matrix);
-        EXPECT_EQ(tuning.kernels_for("", Variant::f32).variant(), Variant::f32);
+        EXPECT_EQ(tuning.kernels_for("", Features{Variant::cooperative_matrix}).variant(), Variant::cooperative_matrix);
+        EXPECT_EQ(tuning.kernels_for("", Features{Variant::f32}).variant(), Variant::f32);
     }
 }
 

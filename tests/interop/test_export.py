@@ -9,7 +9,6 @@ import torch
 from llama_cpp import greedy_text, llama, needs_llama_cpp, token_ids
 from peers import CLI, cli
 from random_models import KINDS, save_random_model
-from safetensors.torch import load_file
 from texts import awkward_text
 from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM
@@ -113,28 +112,6 @@ def test_a_model_comes_back_whole_through_both_formats(tmp_path, kind):
     models = (AutoModelForCausalLM.from_pretrained(each, dtype=torch.float32) for each in (source, back))
     expected, actual = (model(torch.tensor([ids])).logits for model in models)
     assert (actual - expected).abs().max() < 1e-4
-
-
-def check_against_gguf_package(home, file, scratch):
-    """Returns the types that the file has."""
-    cli(home, "export", file, scratch / "unpacked")
-    ours = load_file(scratch / "unpacked/model.safetensors")
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.QWEN3, 2)
-    theirs = {tensor.name: tensor for tensor in gguf.GGUFReader(file).tensors}
-    for name, values in ours.items():
-        tensor = theirs[names.get_name(name, try_suffixes=[".weight"])]
-        expected = torch.tensor(gguf.dequantize(tensor.data, tensor.tensor_type).copy())
-        assert (values - expected).abs().max() < 1e-6, name
-    return {tensor.tensor_type.name for tensor in theirs.values()}
-
-
-@needs_llama_cpp
-@pytest.mark.parametrize("mix", ["F16", "BF16", "Q8_0", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q4_K_M", "Q5_K_M", "Q6_K"])
-def test_each_quantised_type_reads_as_the_gguf_package_reads_it(tmp_path, mix):
-    save_random_model(tmp_path / "model", "qwen3", hidden_size=256, intermediate_size=512, head_dim=64)
-    cli(tmp_path, "export", tmp_path / "model", tmp_path / "f32.gguf", "--type", "f32")
-    llama("quantize", tmp_path / "f32.gguf", tmp_path / "mixed.gguf", mix)
-    assert mix.removesuffix("_M") in check_against_gguf_package(tmp_path, tmp_path / "mixed.gguf", tmp_path)
 
 
 @needs_llama_cpp

@@ -29,7 +29,7 @@ std::unique_ptr<gpu::Device> open(Target target) {
     if (target == Target::cpu || target == Target::cpu_bf16) return gpu::open_cpu(3);
     gpu::VulkanOptions options = validated();
     Kernels& kernels = options.kernels.emplace();
-    if (target == Target::vulkan_f16) kernels.for_f16 = Products();
+    if (target == Target::vulkan_f16) kernels = {.for_f16 = Products(), .integer_dot = first_offer().info.integer_dot};
     if (target == Target::vulkan_cooperative)
         kernels.for_f16 = Products{.cooperative = true, .fragment = first_offer().fragments.front()};
     if (target == Target::vulkan_small) {

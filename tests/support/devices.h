@@ -7,7 +7,7 @@
 
 namespace parrotlet::test {
 
-/// The last two are in f16. One keeps to small limits, and the other uses cooperative matrices.
+/// The last three are in f16. The first has integer dot products, the next small limits, the last cooperative matrices.
 enum class Target : std::uint8_t { cpu, cpu_bf16, vulkan_f32, vulkan_f16, vulkan_small, vulkan_cooperative };
 
 std::string name_of(Target target);
@@ -32,6 +32,9 @@ protected:
     static gpu::DataType precision() {
         if (GetParam() == Target::cpu_bf16) return gpu::DataType::bf16;
         return GetParam() >= Target::vulkan_f16 ? gpu::DataType::f16 : gpu::DataType::f32;
+    }
+    static gpu::DataType smallest_floats() {
+        return device().info().holds_f16 ? gpu::DataType::f16 : gpu::DataType::f32;
     }
     /// The error to allow, as a share of the largest expected value.
     static double tolerance() {

@@ -5,6 +5,7 @@
 
 #include "app/window/strings.h"
 #include "app/window/widgets/questions.h"
+#include "app/wording.h"
 
 namespace parrotlet::window {
 
@@ -19,7 +20,8 @@ ChatPage::ChatPage(EngineBridge& engine)
       error_(new ErrorNotice("chat_error")),
       composer_(named(new QPlainTextEdit, "composer", tr("Your message"))),
       send_(primary_button("send", tr("Send"))),
-      source_(paragraph({}, Look::faint)) {
+      source_(paragraph({}, Look::faint)),
+      speed_(named(label({}, Look::faint), "reply_speed", tr("Speed of the reply"))) {
     list_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     composer_->setFixedHeight(fontMetrics().height() * 2 + 26);
     composer_->setTabChangesFocus(true);
@@ -33,7 +35,7 @@ ChatPage::ChatPage(EngineBridge& engine)
                       {card(column({{transcript_}})), 1},
                       {error_},
                       {row({{composer_, 1}, {send_}})},
-                      {source_}},
+                      {row({{source_, 1}, {speed_}})}},
                      10));
     layout()->setContentsMargins(0, 14, 0, 0);
     settings->hide();
@@ -138,6 +140,7 @@ void ChatPage::show_current() {
     for (const Exchange& exchange : current().exchanges)
         transcript_->add({.given = shown(to_qt(exchange.message)), .written = to_qt(exchange.reply)});
     error_->report({});
+    speed_->clear();
     source_->setText(converses_ ? tr("The model runs on this computer.")
                                 : tr("The model continues your text, in the manner of what it learned from."));
     update_controls();
@@ -168,15 +171,18 @@ void ChatPage::send() {
         if (opened.step > 0)
             source_->setText(tr("Continued by the model as it was at step %1.").arg(whole_number(opened.step)));
     };
-    replying_.post(
-        request,
-        on_events(
-            on_opened, [this](const event::TextWritten& written) { transcript_->extend_last(to_qt(written.text)); },
-            [this, message = request.message](const event::Replied& replied) { store(message, replied); },
-            [this](const event::Ended& ended) {
-                error_->report(ended.error);
-                update_controls();
-            }));
+    replying_.post(request,
+                   on_events(
+                       on_opened,
+                       [this](const event::TextWritten& written) {
+                           transcript_->extend_last(to_qt(written.text));
+                           show_speed(written.speed);
+                       },
+                       [this, message = request.message](const event::Replied& replied) { store(message, replied); },
+                       [this](const event::Ended& ended) {
+                           error_->report(ended.error);
+                           update_controls();
+                       }));
     update_controls();
 }
 
@@ -185,6 +191,11 @@ void ChatPage::store(const std::string& message, const event::Replied& replied) 
     conversation.id = replied.conversation;
     conversation.exchanges.push_back({.message = message, .reply = replied.reply.text});
     list_conversations(conversation.id);
+    show_speed(replied.reply.speed);
+}
+
+void ChatPage::show_speed(const ReplySpeed& speed) {
+    speed_->setText(to_qt(describe_speed(speed.seconds_to_start, speed.tokens_per_second)));
 }
 
 void ChatPage::update_controls() {

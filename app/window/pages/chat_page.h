@@ -34,6 +34,7 @@ private:
     void delete_current();
     void send();
     void store(const std::string& message, const event::Replied& replied);
+    void show_speed(const ReplySpeed& speed);
     void update_controls();
 
     EngineBridge& engine_;
@@ -52,6 +53,7 @@ private:
     QPlainTextEdit* composer_;
     QPushButton* send_;
     QLabel* source_;
+    QLabel* speed_;
 };
 
 }  // namespace parrotlet::window

@@ -2,6 +2,7 @@
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "tensors.glsl"
+#include "quantised.glsl"
 
 layout(push_constant) uniform Arguments {
     uint first_index;  // Of this piece of the table. An index in another piece finds zeros.
@@ -14,5 +15,6 @@ OUTPUT(3, y)
 
 void main() {
     uvec2 at = own_quad(columns_y());
-    store_y(at, load_table(uint(indices(at.x)) - first_index, at.y) + load_residual(at));
+    uint row = uint(indices(at.x)) - first_index;
+    store_y(at, (QUANTISED ? dequantised(row, at.y) : load_table(row, at.y)) + load_residual(at));
 }

@@ -1,12 +1,13 @@
 // y = activation(scale * a * b + bias) + residual, summed in f32, for each member of a batch.
 // A group makes a tile, and each of its crews a patch of that, from slabs of the depth. While it multiplies one slab in
-// shared memory, the next is on its way into registers.
+// shared memory, the next is on its way into registers. Quantised weights become floats on that way.
 // When the depth is split, each part writes its own copy of the result, one below the other, for sum_parts.comp.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "tensors.glsl"
 #include "activations.glsl"
 #include "crew.glsl"
+#include "quantised.glsl"
 
 layout(constant_id = 9) const uint TILE_ROWS = 64;
 layout(constant_id = 10) const uint TILE_COLUMNS = 64;
@@ -50,6 +51,10 @@ uvec2 corner;
 Run next_a[A_TURNS];
 Run next_b[B_TURNS];
 
+Run fetch_dequantised(uvec2 at) {
+    return Run(floatBitsToUint(dequantised(at.x, at.y)), floatBitsToUint(dequantised(at.x, at.y + 4)), true);
+}
+
 void fetch_slab(uint first) {
     uvec2 a_size = TRANSPOSE_A ? uvec2(depth, rows) : uvec2(rows, depth);
     uvec2 b_size = TRANSPOSE_B ? uvec2(columns_y(), depth) : uvec2(depth, columns_y());
@@ -58,7 +63,10 @@ void fetch_slab(uint first) {
     uvec2 in_a = TRANSPOSE_A ? uvec2(first, corner.x) : uvec2(corner.x, first);
     uvec2 in_b = TRANSPOSE_B ? uvec2(corner.y, first) : uvec2(first, corner.y);
     FOR(turn, A_TURNS) next_a[turn] = fetch_a(SLAB_A, turn, a_start + in_a, a_start + a_size);
-    FOR(turn, B_TURNS) next_b[turn] = fetch_b(SLAB_B, turn, b_start + in_b, b_start + b_size);
+    FOR(turn, B_TURNS) {
+        next_b[turn] = QUANTISED ? fetch_dequantised(in_b + own_run(SLAB_B, turn))
+                                 : fetch_b(SLAB_B, turn, b_start + in_b, b_start + b_size);
+    }
 }
 
 // The residuals come first, since a load that followed a store would have to wait for it.

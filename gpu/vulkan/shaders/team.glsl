@@ -51,6 +51,17 @@ vec4 sum_over_teams(vec4 value) {
     return value;
 }
 
+// The sum of what a team's lanes have. Only its first lane gets it.
+vec4 sum_over_lanes(vec4 value) {
+    if (TEAM == 1) return value;
+    team_quads[gl_LocalInvocationIndex] = value;
+    barrier();
+    if (team_lane() == 0) {
+        for (uint lane = 1; lane < TEAM; ++lane) value += team_quads[gl_LocalInvocationIndex + lane];
+    }
+    return value;
+}
+
 // This thread's quads of the columns from `first` to `end`.
 #define TEAM_COLUMNS(column, first, end) \
     for (uint column = (first) + 4 * team_lane(); column < (end); column += 4 * TEAM)

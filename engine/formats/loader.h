@@ -1,0 +1,43 @@
+// Brings a model's file onto a device, to be used and not trained. Its weights stay as small as the file has them.
+#pragma once
+
+#include "engine/formats/model_file.h"
+#include "engine/model/model.h"
+
+namespace parrotlet {
+
+/// `exact` makes every weight f32, as a reference to compare with and a remedy for what overflows f16.
+enum class Holding : std::uint8_t { compact, exact };
+
+class Loader {
+public:
+    /// Allocates nothing yet.
+    Loader(const ModelFile& file, gpu::Device& device, gpu::DataType precision, Holding holding);
+
+    /// Of the weights, on a device that holds f16 and computes in f32.
+    static size_t bytes_of(const ModelFile& file, Holding holding);
+
+    /// Returns true once all is loaded, or false soon after the deadline.
+    bool advance(gpu::Clock::time_point deadline);
+    [[nodiscard]] Model model() const;
+
+private:
+    /// Neighbouring parts of a parameter that have the same type.
+    struct Slab {
+        std::vector<const Part*> parts;
+        gpu::Tensor tensor;
+    };
+
+    static std::vector<Slab> slabs_of(const ModelFile& file, Holding holding, bool holds_f16, gpu::DataType precision);
+    void place_next();
+    void load_floats(const Slab& slab) const;
+    void load_quantised(const Slab& slab) const;
+
+    const ModelFile& file_;
+    gpu::Device& device_;
+    gpu::DataType precision_;
+    std::vector<Slab> slabs_;
+    size_t loaded_ = 0;
+};
+
+}  // namespace parrotlet

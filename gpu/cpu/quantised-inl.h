@@ -1,0 +1,226 @@
+// x · weightsᵀ for quantised weights. x is rounded to 8 bits in the same groups, and the steps multiplied as integers.
+//
+// The kernel unpacks one group of a panel into registers, and passes all rows of x over it while their sums stay in the
+// first-level cache. So a prompt pays for the unpacking once, and a single token streams the weights in order.
+#if defined(PARROTLET_CPU_QUANTISED_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef PARROTLET_CPU_QUANTISED_INL_H
+#undef PARROTLET_CPU_QUANTISED_INL_H
+#else
+#define PARROTLET_CPU_QUANTISED_INL_H
+#endif
+
+#include <numeric>
+
+#include "gpu/cpu/integer_dot-inl.h"
+#include "gpu/cpu/product-inl.h"
+#include "gpu/panels.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
+
+/// A group of one row of x.
+struct InputGroup {
+    std::array<std::int32_t, 8> quads;
+    float scale;
+    float sum;                           ///< Of the steps, which is what an offset multiplies.
+    std::array<std::int32_t, 2> starts;  ///< −zero · that sum, or that of each half where they are scaled apart.
+};
+
+/// The groups of some rows of x. Those of one depth lie together.
+struct Inputs {
+    InputGroup* groups;
+    size_t rows;
+    size_t depth;  ///< In groups.
+};
+
+template <BlockFormat format>
+HWY_INLINE void quantise(const float* x, InputGroup& group) {
+    constexpr size_t vectors = group_size / lanes;
+    // As integers, magnitudes keep their order and NaN is the largest, so that it reaches the result.
+    Ints largest = hn::Zero(integers);
+    for (size_t v = 0; v < vectors; ++v)
+        largest = hn::Max(largest, hn::BitCast(integers, hn::Abs(Whole{v * lanes}.load(x))));
+    const Vector scale = hn::BitCast(floats, hn::MaxOfLanes(integers, largest)) * splat(1.0F / 127);
+    const Vector inverse = splat(1) / hn::Max(scale, splat(std::numeric_limits<float>::min()));
+
+    const hn::Rebind<std::int8_t, Integers> bytes;
+    std::array<Ints, 2> sums{hn::Zero(integers), hn::Zero(integers)};
+    for (size_t v = 0; v < vectors; ++v) {
+        const Ints steps = hn::NearestInt(Whole{v * lanes}.load(x) * inverse);
+        hn::StoreU(hn::DemoteTo(bytes, steps), bytes, reinterpret_cast<std::int8_t*>(group.quads.data()) + v * lanes);
+        sums[format.scales_halves() ? 2 * v / vectors : 0] += steps;
+    }
+    group.scale = hn::GetLane(scale);
+    for (size_t half = 0; half < (format.scales_halves() ? 2 : 1); ++half) {
+        const std::int32_t sum = hn::GetLane(hn::SumOfLanes(integers, sums[half]));
+        group.starts[half] = -format.zero * sum;
+        group.sum = static_cast<float>(sum);
+    }
+}
+
+template <BlockFormat format>
+void quantise_rows(Rows x, Inputs inputs) {
+    for (size_t row = 0; row < inputs.rows; ++row) {
+        for (size_t d = 0; d < inputs.depth; ++d)
+            quantise<format>(x[row] + d * group_size, inputs.groups[d * inputs.rows + row]);
+    }
+}
+
+/// A group of a vector's worth of a panel's rows, unpacked.
+template <BlockFormat format>
+struct WeightGroup {
+    std::array<Ints, 8> quads;
+    Vector scale;
+    Vector second;  ///< The offset, or the scale of the second half.
+
+    HWY_INLINE void unpack(const std::byte* block, const std::byte* group, size_t lane) {
+        const auto* header = reinterpret_cast<const Half*>(block);
+        scale = Whole{lane}.load(header);
+        second = format.has_offset() ? Whole{lane}.load(header + panel_rows) : scale;
+        if constexpr (format.has_factors()) {
+            const hn::Rebind<std::int8_t, Integers> bytes;
+            const auto* factors = reinterpret_cast<const std::int8_t*>(group) + lane;
+            scale *= hn::ConvertTo(floats, hn::PromoteTo(integers, hn::LoadU(bytes, factors)));
+            second *= hn::ConvertTo(floats, hn::PromoteTo(integers, hn::LoadU(bytes, factors + panel_rows)));
+        }
+        const auto* words = reinterpret_cast<const std::int32_t*>(group + panel_rows * format.factor_bytes()) + lane;
+#pragma GCC unroll 8
+        for (size_t quad = 0; quad < 8; ++quad) quads[quad] = quad_of(words, quad);
+    }
+
+private:
+    static HWY_INLINE Ints quad_of(const std::int32_t* words, size_t quad) {
+        const auto word = [&](size_t index) { return hn::LoadU(integers, words + index * panel_rows); };
+        if (format.bits == 8) return word(quad);
+        const Ints low = (quad < 4 ? word(quad) : hn::ShiftRight<4>(word(quad - 4))) & splat_bits(0x0f0f0f0f);
+        if (format.bits == 4) return low;
+        const HighBits high(format, quad);
+        const int up = 4 - static_cast<int>(high.shift);
+        const Ints moved = up >= 0 ? hn::ShiftLeftSame(word(high.word), up) : hn::ShiftRightSame(word(high.word), -up);
+        return hn::OrAnd(low, moved, splat_bits(high.mask << 4U));
+    }
+};
+
+/// As many as leave registers for the sums.
+constexpr size_t vectors_at_once = lanes >= 16 ? 2 : 1;
+
+/// sums[r] += inputs[r] · weights, for `height` rows whose sums lie a panel's width apart.
+template <template <size_t> class Dot, BlockFormat format, size_t height>
+HWY_INLINE void add_group(const std::array<WeightGroup<format>, vectors_at_once>& weights, const InputGroup* inputs,
+                          float* sums) {
+    constexpr size_t count = height * vectors_at_once;
+    constexpr size_t quads = format.scales_halves() ? 4 : 8;
+    std::array<Vector, count> products;
+#pragma GCC unroll 2
+    for (size_t half = 0; half < 8 / quads; ++half) {
+        std::array<Dot<format.bits>, count> dots;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; ++i)
+            dots[i].total = hn::Set(integers, format.has_offset() ? 0 : inputs[i / vectors_at_once].starts[half]);
+#pragma GCC unroll 8
+        for (size_t quad = half * quads; quad < (half + 1) * quads; ++quad) {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < count; ++i) {
+                dots[i].add(quad, weights[i % vectors_at_once].quads[quad],
+                            hn::Set(integers, inputs[i / vectors_at_once].quads[quad]));
+            }
+        }
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; ++i) {
+            const Vector total = hn::ConvertTo(floats, dots[i].total);
+            const WeightGroup<format>& own = weights[i % vectors_at_once];
+            products[i] = half == 0 ? total * own.scale : hn::MulAdd(total, own.second, products[i]);
+        }
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; ++i) {
+        const InputGroup& input = inputs[i / vectors_at_once];
+        if (format.has_offset())
+            products[i] = hn::MulAdd(weights[i % vectors_at_once].second, splat(input.sum), products[i]);
+        const Whole part{i / vectors_at_once * panel_rows + i % vectors_at_once * lanes};
+        part.store(sums, hn::MulAdd(products[i], splat(input.scale), part.load(sums)));
+    }
+}
+
+/// sums = inputs · panelᵀ. With `one_row`, there is no loop over rows to get in the way of the stream.
+template <template <size_t> class Dot, BlockFormat format, bool one_row>
+void multiply_steps(const std::byte* block, Inputs inputs, float* __restrict sums) {
+    constexpr size_t height = 4;
+    constexpr size_t ahead = 4096;  // Bytes. The processor's own prefetcher stops at the end of each page.
+    constexpr size_t group_bytes = panel_rows * format.bytes() / format.groups;
+    const size_t rows = one_row ? 1 : inputs.rows;
+    std::fill_n(sums, rows * panel_rows, 0.0F);
+    const InputGroup* x = inputs.groups;
+    for (size_t d = 0; d < inputs.depth; d += format.groups, block += panel_rows * format.bytes()) {
+        const std::byte* group = block + panel_rows * format.header_bytes();
+#pragma GCC unroll 1
+        for (size_t index = 0; index < format.groups; ++index, x += rows, group += panel_rows * format.group_bytes()) {
+#pragma GCC unroll 32
+            for (size_t line = 0; line < group_bytes; line += 64) __builtin_prefetch(group + ahead + line);
+            for (size_t lane = 0; lane < panel_rows; lane += vectors_at_once * lanes) {
+                std::array<WeightGroup<format>, vectors_at_once> weights;
+#pragma GCC unroll 2
+                for (size_t v = 0; v < vectors_at_once; ++v) weights[v].unpack(block, group, lane + v * lanes);
+                size_t row = 0;
+                for (; row + height <= rows; row += height)
+                    add_group<Dot, format, height>(weights, x + row, sums + row * panel_rows + lane);
+                for (; row < rows; ++row) add_group<Dot, format, 1>(weights, x + row, sums + row * panel_rows + lane);
+            }
+        }
+    }
+}
+
+/// What differs between the formats.
+struct QuantisedKernel {
+    void (*quantise)(Rows, Inputs);
+    void (*multiply_one)(const std::byte*, Inputs, float*);
+    void (*multiply_many)(const std::byte*, Inputs, float*);
+};
+
+template <template <size_t> class Dot>
+constexpr auto quantised_kernels = []<size_t... index>(std::index_sequence<index...>) {
+    return std::array{QuantisedKernel{&quantise_rows<block_formats[index]>,
+                                      &multiply_steps<Dot, block_formats[index], true>,
+                                      &multiply_steps<Dot, block_formats[index], false>}...};
+}(std::make_index_sequence<block_formats.size()>());
+
+/// Each task rounds its own rows of x, and multiplies them with a stretch of the panels.
+inline void multiply_with(const QuantisedKernel& kernel, const Matmul& op, ThreadPool& pool) {
+    constexpr size_t tallest_strip = 64;
+    const size_t strip_rows = round_up(divide_up(op.out.rows, divide_up(op.out.rows, tallest_strip)), 4);
+    const size_t strips = divide_up(op.out.rows, strip_rows);
+    const size_t panels = divide_up(op.out.columns, panel_rows);
+    const size_t across = std::min(pool.size() / std::gcd(pool.size(), strips), panels);
+    const size_t depth = op.depth() / group_size;
+    const size_t panel_bytes = bytes_for(op.b.type, panel_rows * op.depth());
+    const Epilogue epilogue{.out = rows_of(op.out), .residual = rows_of(op.residual), .bias = data_of(op.bias)};
+
+    pool.run(strips * across, [&](size_t task) {
+        thread_local Scratch memory;
+        alignas(64) std::array<float, tallest_strip * panel_rows> sums;
+        const size_t row = task / across * strip_rows;
+        const size_t rows = std::min(strip_rows, op.out.rows - row);
+        const Inputs inputs{.groups = memory.values<InputGroup>(rows * depth), .rows = rows, .depth = depth};
+        kernel.quantise(rows_of(op.a).from(row, 0), inputs);
+        const auto multiply = rows == 1 ? kernel.multiply_one : kernel.multiply_many;
+        const size_t end = panels * (task % across + 1) / across;
+        for (size_t panel = panels * (task % across) / across; panel < end; ++panel) {
+            const size_t column = panel * panel_rows;
+            const Epilogue own = epilogue.from(row, column);
+            for (size_t r = 0; r < rows; ++r) {
+                for (size_t at = 0; at < panel_rows; at += Lookahead::line) {
+                    __builtin_prefetch(own.out[r] + at, 1, 2);
+                    if (own.residual) __builtin_prefetch(own.residual[r] + at, 0, 2);
+                }
+            }
+            multiply(data_of<std::byte>(op.b) + panel * panel_bytes, inputs, sums.data());
+            add_rest({.data = sums.data(), .stride = panel_rows}, rows, std::min(panel_rows, op.out.columns - column),
+                     own, op.activation);
+        }
+    });
+}
+
+}  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
