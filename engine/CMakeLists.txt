@@ -18,3 +18,6 @@ target_include_directories(parrotlet_engine SYSTEM PUBLIC ${RANDOM123_HEADERS})
 target_link_libraries(parrotlet_engine
     PUBLIC parrotlet_gpu nlohmann_json::nlohmann_json
     PRIVATE ICU::uc PkgConfig::ENGINE_LIBRARIES SQLiteCpp SQLite::SQLite3)
+
+# Their loops over every weight decide how soon a model opens.
+set_source_files_properties(formats/elements.cpp formats/loader.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -19,3 +19,4 @@ target_link_libraries(parrotlet_gpu
 set_source_files_properties(cpu/kernels.cpp cpu/quantised_kernels.cpp PROPERTIES
     COMPILE_OPTIONS "-O3;-fno-math-errno;-Wno-ignored-attributes"
     COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+set_source_files_properties(panels.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -44,7 +44,7 @@ struct HighBits {
 class QuantisedMatrix {
 public:
     QuantisedMatrix(DataType type, size_t columns, std::byte* memory)
-        : format_(block_format(type)), blocks_(columns / format_.size()), memory_(memory) {}
+        : type_(type), format_(block_format(type)), blocks_(columns / format_.size()), memory_(memory) {}
 
     void put(size_t row, size_t index, const Block& block) const;
     void read_row(size_t row, float* weights) const;
@@ -54,6 +54,7 @@ private:
         return memory_ + (row / panel_rows * blocks_ + index) * panel_rows * format_.bytes();
     }
 
+    DataType type_;
     BlockFormat format_;
     size_t blocks_;
     std::byte* memory_;

@@ -57,8 +57,11 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
 void MappedFile::release(Bytes part) const {
     const size_t offset = std::bit_cast<std::uintptr_t>(part.data()) - std::bit_cast<std::uintptr_t>(mapping_.get());
     if (offset >= size_) return;
-    const size_t into_page = offset % static_cast<size_t>(sysconf(_SC_PAGESIZE));
-    madvise(static_cast<char*>(mapping_.get()) + offset - into_page, into_page + part.size(), MADV_DONTNEED);
+    // Reading one byte can map all of a large page, and with it what has been released before.
+    constexpr size_t large_page = 2 << 20;
+    const size_t first = offset / large_page * large_page;
+    const size_t end = std::min(((offset + part.size()) / large_page + 1) * large_page, size_);
+    madvise(static_cast<char*>(mapping_.get()) + first, end - first, MADV_DONTNEED);
 }
 
 void write_durably(const std::filesystem::path& path, const std::vector<Bytes>& parts) {

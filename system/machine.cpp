@@ -1,5 +1,6 @@
 #include "system/machine.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -18,6 +19,10 @@ void prefer_large_pages(void* memory, size_t bytes) {
     constexpr size_t large_page = 2 << 20;
     if (std::align(large_page, large_page, memory, bytes) != nullptr)
         madvise(memory, bytes / large_page * large_page, MADV_HUGEPAGE);
+}
+
+void return_free_memory() {
+    malloc_trim(0);
 }
 
 size_t processor_count() {

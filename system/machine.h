@@ -11,6 +11,9 @@ size_t memory_bytes();
 /// Asks for large pages, with which a walk down the columns of a matrix misses the address cache far less often.
 void prefer_large_pages(void* memory, size_t bytes);
 
+/// Hands back what the allocator keeps of many small things that have been freed.
+void return_free_memory();
+
 /// The processors that this process may run on.
 size_t processor_count();
 

@@ -5,6 +5,7 @@
 
 #include "engine/error.h"
 #include "gpu/memory_plan.h"
+#include "system/machine.h"
 
 namespace parrotlet {
 namespace {
@@ -16,7 +17,9 @@ size_t room_for(const gpu::Tensor& tensor) {
 }
 
 bool fits_f16(std::span<const float> values) {
-    return std::ranges::none_of(values, [](float value) { return std::abs(value) > 65504; });
+    unsigned too_large = 0;  // Counted, since a loop that can end early is not vectorised.
+    for (const float value : values) too_large += std::abs(value) > 65504 ? 1 : 0;
+    return too_large == 0;
 }
 
 }  // namespace
@@ -25,7 +28,8 @@ Loader::Loader(const ModelFile& file, gpu::Device& device, DataType precision, H
     : file_(file),
       device_(device),
       precision_(precision),
-      slabs_(slabs_of(file, holding, device.info().holds_f16, precision)) {}
+      slabs_(slabs_of(file, holding, device.info().holds_f16, precision)),
+      threads_(device.info().kind == gpu::DeviceKind::cpu ? device.info().threads : system::processor_count()) {}
 
 size_t Loader::bytes_of(const ModelFile& file, Holding holding) {
     size_t bytes = 0;
@@ -86,7 +90,7 @@ void Loader::load_floats(const Slab& slab) const {
     }
 }
 
-void Loader::load_quantised(const Slab& slab) const {
+void Loader::load_quantised(const Slab& slab) {
     const gpu::Tensor& tensor = slab.tensor;
     const size_t step = gpu::round_up(gpu::divide_up(1 << 20, tensor.columns), gpu::panel_rows);
     std::vector<std::byte> bytes;
@@ -98,7 +102,7 @@ void Loader::load_quantised(const Slab& slab) const {
             const size_t start = part->first_row - slab.parts.front()->first_row;
             const size_t from = std::max(first, start);
             const size_t to = std::min(first + piece.rows, start + part->rows);
-            if (from < to) file_.read_quantised(*part, from - start, to - from, matrix, from - first);
+            if (from < to) file_.read_quantised(*part, from - start, to - from, matrix, from - first, threads_);
         }
         piece.write(bytes);
     }

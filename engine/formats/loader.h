@@ -31,13 +31,14 @@ private:
     static std::vector<Slab> slabs_of(const ModelFile& file, Holding holding, bool holds_f16, gpu::DataType precision);
     void place_next();
     void load_floats(const Slab& slab) const;
-    void load_quantised(const Slab& slab) const;
+    void load_quantised(const Slab& slab);
 
     const ModelFile& file_;
     gpu::Device& device_;
     gpu::DataType precision_;
     std::vector<Slab> slabs_;
     size_t loaded_ = 0;
+    gpu::cpu::ThreadPool threads_;
 };
 
 }  // namespace parrotlet

@@ -85,18 +85,23 @@ void ModelFile::read(const Part& part, const std::function<void(size_t, std::spa
 }
 
 void ModelFile::read_quantised(const Part& part, size_t first, size_t count, const gpu::QuantisedMatrix& matrix,
-                               size_t to) const {
+                               size_t to, gpu::cpu::ThreadPool& threads) const {
     const StoredTensor& tensor = contents_.tensors.at(part.name);
     const ElementFormat& format = format_of(tensor.type);
     const size_t row_bytes = format.bytes_for(part.columns);
-    gpu::Block block;
-    for (size_t row = 0; row < count; ++row) {
-        const std::byte* stored = &tensor.bytes[part.stored_row(first + row) * row_bytes];
-        for (size_t index = 0; index < part.columns / format.block; ++index) {
-            format.take_apart(stored + index * format.block_bytes, block);
-            matrix.put(to + row, index, block);
+    // A task is a panel, since its rows share their lines of the cache.
+    const size_t first_panel = to / gpu::panel_rows;
+    threads.run(gpu::divide_up(to + count, gpu::panel_rows) - first_panel, [&](size_t task) {
+        const size_t start = (first_panel + task) * gpu::panel_rows;
+        gpu::Block block;
+        for (size_t row = std::max(start, to); row < std::min(start + gpu::panel_rows, to + count); ++row) {
+            const std::byte* stored = &tensor.bytes[part.stored_row(first + row - to) * row_bytes];
+            for (size_t index = 0; index < part.columns / format.block; ++index) {
+                format.take_apart(stored + index * format.block_bytes, block);
+                matrix.put(row, index, block);
+            }
         }
-    }
+    });
     release(tensor.bytes.subspan(first * row_bytes, count * row_bytes));
 }
 

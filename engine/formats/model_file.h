@@ -7,6 +7,7 @@
 #include "engine/formats/elements.h"
 #include "engine/formats/tensor_names.h"
 #include "engine/text/tokenizer.h"
+#include "gpu/cpu/thread_pool.h"
 
 namespace parrotlet {
 
@@ -28,6 +29,8 @@ public:
     [[nodiscard]] const ModelConfig& config() const { return contents_.config; }
     /// It has a token for each row of the model.
     [[nodiscard]] const Tokenizer& tokenizer() const { return tokenizer_; }
+    /// For the last use of this file, since a copy can be a tenth of a small model.
+    [[nodiscard]] Tokenizer take_tokenizer() { return std::move(tokenizer_); }
     [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
     [[nodiscard]] const std::string& generation_config() const { return contents_.generation_config; }
     [[nodiscard]] ElementType type_of(const Part& part) const;
@@ -37,8 +40,8 @@ public:
     /// Gives `take(offset, values)` a part, in our layout and in stretches that stay in the cache.
     void read(const Part& part, const std::function<void(size_t, std::span<const float>)>& take) const;
     /// Some rows of a part that is quantised, as they are. They go to the rows of `matrix` from `to`.
-    void read_quantised(const Part& part, size_t first, size_t count, const gpu::QuantisedMatrix& matrix,
-                        size_t to) const;
+    void read_quantised(const Part& part, size_t first, size_t count, const gpu::QuantisedMatrix& matrix, size_t to,
+                        gpu::cpu::ThreadPool& threads) const;
     /// The values that `wanted`, a part in any naming, has in our layout.
     [[nodiscard]] std::vector<float> values_of(const Part& wanted) const;
 

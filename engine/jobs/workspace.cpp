@@ -8,6 +8,7 @@
 #include "engine/store/run_folder.h"
 #include "engine/train/planner.h"
 #include "engine/train/trainer.h"
+#include "system/machine.h"
 
 namespace parrotlet {
 namespace {
@@ -116,7 +117,8 @@ Job Workspace::open_model(ModelChoice choice, ModelUse use, std::stop_token stop
 
     auto reading = on_worker([&] { return location.read(); });
     co_yield reading;
-    const ModelFile file = reading.get();
+    ModelFile file = reading.get();
+    const ImportedModel description = location.describe(file);
     choice.name = location.name;
     std::optional<Model> model;
     co_yield load_model(file, choice, use, stop, model);
@@ -124,9 +126,9 @@ Job Workspace::open_model(ModelChoice choice, ModelUse use, std::stop_token stop
         OpenModel{.run = location.run ? location.run->id : 0,
                   .step = location.checkpoint.at.step,
                   .model = std::move(*model),
-                  .tokenizer = file.tokenizer(),
+                  .tokenizer = file.take_tokenizer(),
                   .documents_learned = location.run ? location.run->settings.text.documents : 0,
-                  .imported = location.describe(file)});
+                  .imported = description});
     latest_ = {.choice = files, .changed = changed, .model = open};
 }
 
@@ -143,6 +145,7 @@ Job Workspace::load_model(const ModelFile& file, ModelChoice choice, ModelUse us
         fail("{} needs {:.1f} GB of memory, and {} has {:.1f} GB", choice.name, real(bytes) / 1e9, device.info().name,
              real(device.info().memory_bytes) / 1e9);
     }
+    system::return_free_memory();  // Parsing a tokenizer takes more than keeping it.
     Loader loader(file, device, data_type_of(precision_for_use(device.info(), choice.precision)), holding);
     while (!loader.advance(gpu::Clock::now() + std::chrono::milliseconds(50))) {
         throw_if_cancelled(stop);

@@ -1,7 +1,8 @@
 // Sums of products of bytes, in the best way that each instruction set has. Highway 1.0 has no op for them.
 //
-// A Dot adds up to eight quads. Each lane of `weights` is four unsigned steps of so many bits, and each lane of
-// `inputs` four signed ones from −127 to 127. Every Dot gives the same, exact total.
+// A Dot adds up to eight quads. Each lane of `weights` is four unsigned steps of so many bits. The inputs are signed
+// steps from −127 to 127, or in two `parts`, steps from −8 to 8 of which the second counts 16 times. All totals are
+// exact.
 #if defined(PARROTLET_CPU_INTEGER_DOT_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef PARROTLET_CPU_INTEGER_DOT_INL_H
 #undef PARROTLET_CPU_INTEGER_DOT_INL_H
@@ -25,38 +26,36 @@ HWY_INLINE Ints splat_bits(std::uint32_t bits) {
 // In assembly, which is the same for every width of vector, and needs no target of Highway's that allows VNNI.
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
 
-/// Sums pairs of products in 16 bits, for as long as they cannot overflow. Steps of 8 bits go as two of 4.
+/// Sums pairs of products in 16 bits, for as long as they cannot overflow. With steps of 8 bits one pair could, so the
+/// inputs come in two parts.
 template <size_t bits>
 struct PlainDot {
+    static constexpr size_t parts = bits == 8 ? 2 : 1;
     Ints total;
-    Ints low, high;
+    std::array<Ints, parts> pairs;
 
-    HWY_INLINE void add(size_t quad, Ints weights, Ints inputs) {
-        const bool starts = quad % run == 0;
-        if constexpr (bits == 8) {
-            const Ints nibbles = splat_bits(0x0f0f0f0f);
-            add_pairs(low, starts, weights & nibbles, inputs);
-            add_pairs(high, starts, hn::ShiftRight<4>(weights) & nibbles, inputs);
-        } else {
-            add_pairs(low, starts, weights, inputs);
+    HWY_INLINE void add(size_t quad, Ints weights, const std::array<std::int32_t, 8 * parts>& inputs) {
+        for (size_t part = 0; part < parts; ++part) {
+            add_pairs(pairs[part], quad % run == 0, weights, hn::Set(integers, inputs[8 * part + quad]));
+            if ((quad + 1) % run == 0) total += widened(pairs[part], part == 0 ? 1 : 16);
         }
-        if ((quad + 1) % run != 0) return;
-        total += widened(low, 1);
-        if constexpr (bits == 8) total += widened(high, 16);
     }
 
 private:
     static constexpr size_t run = bits == 8 ? 8 : 128 >> bits;
 
     static HWY_INLINE void add_pairs(Ints& sums, bool starts, Ints weights, Ints inputs) {
-        Ints pairs;
-        asm("vpmaddubsw %2, %1, %0" : "=v"(pairs.raw) : "v"(weights.raw), "v"(inputs.raw));
-        if (!starts) asm("vpaddw %1, %0, %0" : "+v"(pairs.raw) : "v"(sums.raw));
-        sums = pairs;
+        Ints products;
+        asm("vpmaddubsw %2, %1, %0" : "=v"(products.raw) : "v"(weights.raw), "v"(inputs.raw));
+        if (starts) {
+            sums = products;
+        } else {
+            asm("vpaddw %1, %0, %0" : "+v"(sums.raw) : "v"(products.raw));
+        }
     }
-    static HWY_INLINE Ints widened(Ints pairs, std::uint32_t factor) {
-        asm("vpmaddwd %1, %0, %0" : "+v"(pairs.raw) : "vm"(splat_bits(0x10001 * factor).raw));
-        return pairs;
+    static HWY_INLINE Ints widened(Ints sums, std::uint32_t factor) {
+        asm("vpmaddwd %1, %0, %0" : "+v"(sums.raw) : "vm"(splat_bits(0x10001 * factor).raw));
+        return sums;
     }
 };
 
@@ -64,12 +63,13 @@ private:
 
 template <size_t bits>
 struct PlainDot {
+    static constexpr size_t parts = 1;
     Ints total;
 
-    HWY_INLINE void add(size_t /*quad*/, Ints weights, Ints inputs) {
+    HWY_INLINE void add(size_t quad, Ints weights, const std::array<std::int32_t, 8>& inputs) {
         for (int shift = 0; shift < 32; shift += 8) {
             total += (hn::ShiftRightSame(weights, shift) & splat_bits(255)) *
-                     hn::ShiftRight<24>(hn::ShiftLeftSame(inputs, 24 - shift));
+                     hn::ShiftRight<24>(hn::ShiftLeftSame(hn::Set(integers, inputs[quad]), 24 - shift));
         }
     }
 };
@@ -79,10 +79,11 @@ struct PlainDot {
 #if HWY_TARGET == HWY_AVX3
 template <size_t bits>
 struct VnniDot {
+    static constexpr size_t parts = 1;
     Ints total;
 
-    HWY_INLINE void add(size_t /*quad*/, Ints weights, Ints inputs) {
-        asm("vpdpbusd %2, %1, %0" : "+v"(total.raw) : "v"(weights.raw), "v"(inputs.raw));
+    HWY_INLINE void add(size_t quad, Ints weights, const std::array<std::int32_t, 8>& inputs) {
+        asm("vpdpbusd %2, %1, %0" : "+v"(total.raw) : "v"(weights.raw), "v"(hn::Set(integers, inputs[quad]).raw));
     }
 };
 #endif

@@ -18,62 +18,21 @@
 HWY_BEFORE_NAMESPACE();
 namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
 
-/// A group of one row of x.
-struct InputGroup {
-    std::array<std::int32_t, 8> quads;
-    float scale;
-    float sum;                           ///< Of the steps, which is what an offset multiplies.
-    std::array<std::int32_t, 2> starts;  ///< −zero · that sum, or that of each half where they are scaled apart.
-};
-
-/// The groups of some rows of x. Those of one depth lie together.
+/// Some rows of x, in groups. Those of one depth lie together.
 struct Inputs {
-    InputGroup* groups;
+    void* groups;
     size_t rows;
     size_t depth;  ///< In groups.
 };
 
-template <BlockFormat format>
-HWY_INLINE void quantise(const float* x, InputGroup& group) {
-    constexpr size_t vectors = group_size / lanes;
-    // As integers, magnitudes keep their order and NaN is the largest, so that it reaches the result.
-    Ints largest = hn::Zero(integers);
-    for (size_t v = 0; v < vectors; ++v)
-        largest = hn::Max(largest, hn::BitCast(integers, hn::Abs(Whole{v * lanes}.load(x))));
-    const Vector scale = hn::BitCast(floats, hn::MaxOfLanes(integers, largest)) * splat(1.0F / 127);
-    const Vector inverse = splat(1) / hn::Max(scale, splat(std::numeric_limits<float>::min()));
-
-    const hn::Rebind<std::int8_t, Integers> bytes;
-    std::array<Ints, 2> sums{hn::Zero(integers), hn::Zero(integers)};
-    for (size_t v = 0; v < vectors; ++v) {
-        const Ints steps = hn::NearestInt(Whole{v * lanes}.load(x) * inverse);
-        hn::StoreU(hn::DemoteTo(bytes, steps), bytes, reinterpret_cast<std::int8_t*>(group.quads.data()) + v * lanes);
-        sums[format.scales_halves() ? 2 * v / vectors : 0] += steps;
-    }
-    group.scale = hn::GetLane(scale);
-    for (size_t half = 0; half < (format.scales_halves() ? 2 : 1); ++half) {
-        const std::int32_t sum = hn::GetLane(hn::SumOfLanes(integers, sums[half]));
-        group.starts[half] = -format.zero * sum;
-        group.sum = static_cast<float>(sum);
-    }
-}
-
-template <BlockFormat format>
-void quantise_rows(Rows x, Inputs inputs) {
-    for (size_t row = 0; row < inputs.rows; ++row) {
-        for (size_t d = 0; d < inputs.depth; ++d)
-            quantise<format>(x[row] + d * group_size, inputs.groups[d * inputs.rows + row]);
-    }
-}
-
-/// A group of a vector's worth of a panel's rows, unpacked.
+/// A vector's worth of a panel's rows, in one group.
 template <BlockFormat format>
 struct WeightGroup {
-    std::array<Ints, 8> quads;
+    const std::int32_t* words;
     Vector scale;
     Vector second;  ///< The offset, or the scale of the second half.
 
-    HWY_INLINE void unpack(const std::byte* block, const std::byte* group, size_t lane) {
+    HWY_INLINE void find(const std::byte* block, const std::byte* group, size_t lane) {
         const auto* header = reinterpret_cast<const Half*>(block);
         scale = Whole{lane}.load(header);
         second = format.has_offset() ? Whole{lane}.load(header + panel_rows) : scale;
@@ -83,105 +42,156 @@ struct WeightGroup {
             scale *= hn::ConvertTo(floats, hn::PromoteTo(integers, hn::LoadU(bytes, factors)));
             second *= hn::ConvertTo(floats, hn::PromoteTo(integers, hn::LoadU(bytes, factors + panel_rows)));
         }
-        const auto* words = reinterpret_cast<const std::int32_t*>(group + panel_rows * format.factor_bytes()) + lane;
-#pragma GCC unroll 8
-        for (size_t quad = 0; quad < 8; ++quad) quads[quad] = quad_of(words, quad);
+        words = reinterpret_cast<const std::int32_t*>(group + panel_rows * format.factor_bytes()) + lane;
     }
 
-private:
-    static HWY_INLINE Ints quad_of(const std::int32_t* words, size_t quad) {
-        const auto word = [&](size_t index) { return hn::LoadU(integers, words + index * panel_rows); };
-        if (format.bits == 8) return word(quad);
-        const Ints low = (quad < 4 ? word(quad) : hn::ShiftRight<4>(word(quad - 4))) & splat_bits(0x0f0f0f0f);
+    [[nodiscard]] HWY_INLINE Ints quad(size_t index) const {
+        if (format.bits == 8) return word(index);
+        const Ints low = (index < 4 ? word(index) : hn::ShiftRight<4>(word(index - 4))) & splat_bits(0x0f0f0f0f);
         if (format.bits == 4) return low;
-        const HighBits high(format, quad);
+        const HighBits high(format, index);
         const int up = 4 - static_cast<int>(high.shift);
         const Ints moved = up >= 0 ? hn::ShiftLeftSame(word(high.word), up) : hn::ShiftRightSame(word(high.word), -up);
         return hn::OrAnd(low, moved, splat_bits(high.mask << 4U));
     }
+
+private:
+    [[nodiscard]] HWY_INLINE Ints word(size_t index) const { return hn::LoadU(integers, words + index * panel_rows); }
 };
 
-/// As many as leave registers for the sums.
-constexpr size_t vectors_at_once = lanes >= 16 ? 2 : 1;
+template <BlockFormat format, class Dot>
+struct QuantisedProduct {
+    /// A group of one row of x.
+    struct InputGroup {
+        std::array<std::int32_t, 8 * Dot::parts> quads;
+        float scale;
+        float sum;                           ///< Of the steps, which is what an offset multiplies.
+        std::array<std::int32_t, 2> starts;  ///< −zero · that sum, or that of each half where they are scaled apart.
+    };
+    static constexpr size_t pieces = format.scales_halves() ? 2 : 1;
 
-/// sums[r] += inputs[r] · weights, for `height` rows whose sums lie a panel's width apart.
-template <template <size_t> class Dot, BlockFormat format, size_t height>
-HWY_INLINE void add_group(const std::array<WeightGroup<format>, vectors_at_once>& weights, const InputGroup* inputs,
-                          float* sums) {
-    constexpr size_t count = height * vectors_at_once;
-    constexpr size_t quads = format.scales_halves() ? 4 : 8;
-    std::array<Vector, count> products;
+    static HWY_INLINE void quantise(const float* x, InputGroup& group) {
+        constexpr size_t vectors = group_size / lanes;
+        // As integers, magnitudes keep their order and NaN is the largest, so that it reaches the result.
+        Ints largest = hn::Zero(integers);
+        for (size_t v = 0; v < vectors; ++v)
+            largest = hn::Max(largest, hn::BitCast(integers, hn::Abs(Whole{v * lanes}.load(x))));
+        const Vector scale = hn::BitCast(floats, hn::MaxOfLanes(integers, largest)) * splat(1.0F / 127);
+        const Vector inverse = splat(1) / hn::Max(scale, splat(std::numeric_limits<float>::min()));
+
+        const hn::Rebind<std::int8_t, Integers> bytes;
+        auto* out = reinterpret_cast<std::int8_t*>(group.quads.data());
+        std::array<Ints, 2> sums{hn::Zero(integers), hn::Zero(integers)};
+        for (size_t v = 0; v < vectors; ++v) {
+            Ints steps = hn::NearestInt(Whole{v * lanes}.load(x) * inverse);
+            sums[pieces * v / vectors] += steps;
+            if constexpr (Dot::parts == 2) {
+                const Ints sixteens = hn::ShiftRight<4>(steps + splat_bits(8));
+                hn::StoreU(hn::DemoteTo(bytes, sixteens), bytes, out + group_size + v * lanes);
+                steps -= hn::ShiftLeft<4>(sixteens);
+            }
+            hn::StoreU(hn::DemoteTo(bytes, steps), bytes, out + v * lanes);
+        }
+        group.scale = hn::GetLane(scale);
+        for (size_t half = 0; half < pieces; ++half) {
+            const std::int32_t sum = hn::GetLane(hn::SumOfLanes(integers, sums[half]));
+            group.starts[half] = -format.zero * sum;
+            group.sum = static_cast<float>(sum);
+        }
+    }
+
+    static Inputs quantise_rows(Rows x, size_t rows, size_t depth, Scratch& memory) {
+        auto* groups = memory.values<InputGroup>(rows * depth);
+        for (size_t row = 0; row < rows; ++row) {
+            for (size_t d = 0; d < depth; ++d) quantise(x[row] + d * group_size, groups[d * rows + row]);
+        }
+        return {.groups = groups, .rows = rows, .depth = depth};
+    }
+
+    /// sums[r] += inputs[r] · weights, for `height` rows whose sums lie a panel's width apart.
+    template <size_t height, size_t width>
+    static HWY_INLINE void add_tile(const std::array<WeightGroup<format>, width>& weights, const InputGroup* inputs,
+                                    float* sums) {
+        constexpr size_t count = height * width;
+        constexpr size_t quads = 8 / pieces;
+        std::array<Vector, count> products;
 #pragma GCC unroll 2
-    for (size_t half = 0; half < 8 / quads; ++half) {
-        std::array<Dot<format.bits>, count> dots;
+        for (size_t half = 0; half < pieces; ++half) {
+            std::array<Dot, count> dots;
 #pragma GCC unroll 8
-        for (size_t i = 0; i < count; ++i)
-            dots[i].total = hn::Set(integers, format.has_offset() ? 0 : inputs[i / vectors_at_once].starts[half]);
+            for (size_t i = 0; i < count; ++i)
+                dots[i].total = hn::Set(integers, format.has_offset() ? 0 : inputs[i / width].starts[half]);
 #pragma GCC unroll 8
-        for (size_t quad = half * quads; quad < (half + 1) * quads; ++quad) {
+            for (size_t quad = half * quads; quad < (half + 1) * quads; ++quad) {
+#pragma GCC unroll 8
+                for (size_t i = 0; i < count; ++i)
+                    dots[i].add(quad, weights[i % width].quad(quad), inputs[i / width].quads);
+            }
 #pragma GCC unroll 8
             for (size_t i = 0; i < count; ++i) {
-                dots[i].add(quad, weights[i % vectors_at_once].quads[quad],
-                            hn::Set(integers, inputs[i / vectors_at_once].quads[quad]));
+                const Vector total = hn::ConvertTo(floats, dots[i].total);
+                const WeightGroup<format>& own = weights[i % width];
+                products[i] = half == 0 ? total * own.scale : hn::MulAdd(total, own.second, products[i]);
             }
         }
 #pragma GCC unroll 8
         for (size_t i = 0; i < count; ++i) {
-            const Vector total = hn::ConvertTo(floats, dots[i].total);
-            const WeightGroup<format>& own = weights[i % vectors_at_once];
-            products[i] = half == 0 ? total * own.scale : hn::MulAdd(total, own.second, products[i]);
+            const InputGroup& input = inputs[i / width];
+            if (format.has_offset()) products[i] = hn::MulAdd(weights[i % width].second, splat(input.sum), products[i]);
+            const Whole part{i / width * panel_rows + i % width * lanes};
+            part.store(sums, hn::MulAdd(products[i], splat(input.scale), part.load(sums)));
         }
     }
-#pragma GCC unroll 8
-    for (size_t i = 0; i < count; ++i) {
-        const InputGroup& input = inputs[i / vectors_at_once];
-        if (format.has_offset())
-            products[i] = hn::MulAdd(weights[i % vectors_at_once].second, splat(input.sum), products[i]);
-        const Whole part{i / vectors_at_once * panel_rows + i % vectors_at_once * lanes};
-        part.store(sums, hn::MulAdd(products[i], splat(input.scale), part.load(sums)));
-    }
-}
 
-/// sums = inputs · panelᵀ. With `one_row`, there is no loop over rows to get in the way of the stream.
-template <template <size_t> class Dot, BlockFormat format, bool one_row>
-void multiply_steps(const std::byte* block, Inputs inputs, float* __restrict sums) {
-    constexpr size_t height = 4;
-    constexpr size_t ahead = 4096;  // Bytes. The processor's own prefetcher stops at the end of each page.
-    constexpr size_t group_bytes = panel_rows * format.bytes() / format.groups;
-    const size_t rows = one_row ? 1 : inputs.rows;
-    std::fill_n(sums, rows * panel_rows, 0.0F);
-    const InputGroup* x = inputs.groups;
-    for (size_t d = 0; d < inputs.depth; d += format.groups, block += panel_rows * format.bytes()) {
-        const std::byte* group = block + panel_rows * format.header_bytes();
+    /// sums = inputs · panelᵀ. With `one_row`, there is no loop over rows to get in the way of the stream.
+    template <bool one_row>
+    static void multiply(const std::byte* __restrict block, Inputs inputs, float* __restrict sums) {
+        // Tiles that leave registers for the unpacked weights, or where there is nothing to unpack, that load least.
+        constexpr size_t width = lanes >= 16 || one_row || Dot::parts == 2 ? 2 : 1;
+        constexpr size_t height = 4 / Dot::parts;
+        constexpr size_t ahead = 4096;  // Bytes. The processor's own prefetcher stops at the end of each page.
+        constexpr size_t group_bytes = panel_rows * format.bytes() / format.groups;
+        const size_t rows = one_row ? 1 : inputs.rows;
+        std::fill_n(sums, rows * panel_rows, 0.0F);
+        const auto* x = static_cast<const InputGroup*>(inputs.groups);
+        for (size_t d = 0; d < inputs.depth; d += format.groups, block += panel_rows * format.bytes()) {
+            const std::byte* group = block + panel_rows * format.header_bytes();
 #pragma GCC unroll 1
-        for (size_t index = 0; index < format.groups; ++index, x += rows, group += panel_rows * format.group_bytes()) {
+            for (size_t index = 0; index < format.groups;
+                 ++index, x += rows, group += panel_rows * format.group_bytes()) {
 #pragma GCC unroll 32
-            for (size_t line = 0; line < group_bytes; line += 64) __builtin_prefetch(group + ahead + line);
-            for (size_t lane = 0; lane < panel_rows; lane += vectors_at_once * lanes) {
-                std::array<WeightGroup<format>, vectors_at_once> weights;
+                for (size_t line = 0; line < group_bytes; line += 64) __builtin_prefetch(group + ahead + line);
+#pragma GCC unroll 1
+                for (size_t lane = 0; lane < panel_rows; lane += width * lanes) {
+                    std::array<WeightGroup<format>, width> weights;
 #pragma GCC unroll 2
-                for (size_t v = 0; v < vectors_at_once; ++v) weights[v].unpack(block, group, lane + v * lanes);
-                size_t row = 0;
-                for (; row + height <= rows; row += height)
-                    add_group<Dot, format, height>(weights, x + row, sums + row * panel_rows + lane);
-                for (; row < rows; ++row) add_group<Dot, format, 1>(weights, x + row, sums + row * panel_rows + lane);
+                    for (size_t v = 0; v < width; ++v) weights[v].find(block, group, lane + v * lanes);
+                    size_t row = 0;
+                    for (; row + height <= rows; row += height)
+                        add_tile<height>(weights, x + row, sums + row * panel_rows + lane);
+                    for (; row < rows; ++row) add_tile<1>(weights, x + row, sums + row * panel_rows + lane);
+                }
             }
         }
     }
-}
+};
 
 /// What differs between the formats.
 struct QuantisedKernel {
-    void (*quantise)(Rows, Inputs);
+    template <class Product>
+    constexpr explicit QuantisedKernel(Product /*product*/)
+        : quantise(&Product::quantise_rows),
+          multiply_one(&Product::template multiply<true>),
+          multiply_many(&Product::template multiply<false>) {}
+
+    Inputs (*quantise)(Rows, size_t, size_t, Scratch&);
     void (*multiply_one)(const std::byte*, Inputs, float*);
     void (*multiply_many)(const std::byte*, Inputs, float*);
 };
 
 template <template <size_t> class Dot>
 constexpr auto quantised_kernels = []<size_t... index>(std::index_sequence<index...>) {
-    return std::array{QuantisedKernel{&quantise_rows<block_formats[index]>,
-                                      &multiply_steps<Dot, block_formats[index], true>,
-                                      &multiply_steps<Dot, block_formats[index], false>}...};
+    return std::array{QuantisedKernel(QuantisedProduct<block_formats[index], Dot<block_formats[index].bits>>())...};
 }(std::make_index_sequence<block_formats.size()>());
 
 /// Each task rounds its own rows of x, and multiplies them with a stretch of the panels.
@@ -200,8 +210,7 @@ inline void multiply_with(const QuantisedKernel& kernel, const Matmul& op, Threa
         alignas(64) std::array<float, tallest_strip * panel_rows> sums;
         const size_t row = task / across * strip_rows;
         const size_t rows = std::min(strip_rows, op.out.rows - row);
-        const Inputs inputs{.groups = memory.values<InputGroup>(rows * depth), .rows = rows, .depth = depth};
-        kernel.quantise(rows_of(op.a).from(row, 0), inputs);
+        const Inputs inputs = kernel.quantise(rows_of(op.a).from(row, 0), rows, depth, memory);
         const auto multiply = rows == 1 ? kernel.multiply_one : kernel.multiply_many;
         const size_t end = panels * (task % across + 1) / across;
         for (size_t panel = panels * (task % across) / across; panel < end; ++panel) {
