@@ -49,22 +49,23 @@ void attend_to_stretch(const Attention& op, const float* q, size_t first_key, si
     const auto for_heads = [&](const Tensor& cached, const auto& body) {
         const RowsOf<Value> rows = rows_of<Value>(cached);
         for_row_blocks(keys, [&](size_t key, auto count) {
+            Fetcher ahead(rows.from(first_key + key, 0), divide_up(op.q.columns, lanes));
             for (size_t kv_head = 0; kv_head < kv_heads; ++kv_head) {
                 for (size_t head = kv_head * group; head < (kv_head + 1) * group; ++head)
-                    body(head, key, rows.from(first_key + key, kv_head * size), count);
+                    body(head, key, rows.from(first_key + key, kv_head * size), count, ahead);
             }
         });
     };
 
     const Vector scale = splat(score_scale(size));
-    for_heads(op.k, [&](size_t head, size_t key, RowsOf<Value> k, auto count) {
-        Whole{key}.store(scores[head], scale * dots(q + head * size, k, count, size));
+    for_heads(op.k, [&](size_t head, size_t key, RowsOf<Value> k, auto count, Fetcher& ahead) {
+        Whole{key}.store(scores[head], scale * dots(q + head * size, k, count, size, ahead));
     });
     for (size_t head = 0; head < kv_heads * group; ++head)
         softmaxes[head] = exponentiate(scores[head], scores[head], keys);
     std::fill_n(mixed, op.q.columns, 0.0F);
-    for_heads(op.v, [&](size_t head, size_t key, RowsOf<Value> v, auto count) {
-        add_weighted(scores[head] + key, v, count, size, mixed + head * size);
+    for_heads(op.v, [&](size_t head, size_t key, RowsOf<Value> v, auto count, Fetcher& ahead) {
+        add_weighted(scores[head] + key, v, count, size, mixed + head * size, ahead);
     });
 }
 

@@ -133,8 +133,10 @@ inline void multiply_by_rows(const Matmul& op, Region region, const Epilogue& ep
     const Rows a = rows_of(op.a).from(region.row, 0);
     with_rows(op.b, [&](auto b) {
         for_row_blocks(region.columns, [&](size_t first, auto count) {
+            const auto block = b.from(region.column + first, 0);
+            Fetcher ahead(block, region.rows * divide_up(op.a.columns, lanes));
             for (size_t row = 0; row < region.rows; ++row) {
-                const Vector sums = dots(a[row], b.from(region.column + first, 0), count, op.a.columns);
+                const Vector sums = dots(a[row], block, count, op.a.columns, ahead);
                 Whole{first}.store(products[row], sums * splat(op.scale));
             }
         });
