@@ -207,7 +207,7 @@ TEST_F(CommandLine, BenchmarksAShape) {
     for (const json& row : rows("bench train --config shape.json --batch 2 --seconds 0 --profile"))
         profiled_speeds += row.value("gflops_per_second", 0.0);
     EXPECT_GT(profiled_speeds, 0);
-    for (const std::string type : {"f16", "q4_0"})
+    for (const QString type : {"f16", "q4_0"})
         EXPECT_GT(result("bench generate --config shape.json --seconds 0 --depth 9 --profile --type " +
                          type)["tokens_per_second"]
                       .get<double>(),

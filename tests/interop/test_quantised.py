@@ -3,8 +3,7 @@
 import math
 import re
 import subprocess
-import sysconfig
-from pathlib import Path
+from pydoc_data.topics import topics
 
 import gguf
 import pytest
@@ -78,14 +77,15 @@ def test_a_mix_of_types_predicts_as_its_weights_do_in_f32(tmp_path, kind):
 @pytest.mark.parametrize("pretrained", ["HuggingFaceTB/SmolLM2-135M-Instruct"], indirect=True)
 @pytest.mark.parametrize("mix", ["Q4_0", "Q4_K_M"])
 def test_the_perplexity_of_a_real_model_is_that_in_llama_cpp(tmp_path, pretrained, mix):
-    context, windows = 256, 6
+    # Rounding the activations moves a token's score by 0.08, so a mean that is good to 0.2% takes thousands.
+    context, windows = 256, 24
     cli(tmp_path, "export", pretrained, tmp_path / "f16.gguf")
     file, text = tmp_path / "model.gguf", tmp_path / "text.txt"
     reader = gguf.GGUFReader(tmp_path / "f16.gguf", "r+")
     reader.fields["llama.context_length"].parts[-1][0] = context
     reader.data.flush()
     llama("quantize", tmp_path / "f16.gguf", file, mix)
-    text.write_text(Path(sysconfig.get_path("stdlib"), "LICENSE.txt").read_text()[:9000])
+    text.write_text(re.sub(r"\s+", " ", " ".join(topics.values()))[:36000])
 
     command = [f"{FOLDER}/bin/llama-perplexity", "-m", file, "-f", text, "-c", str(context), "--chunks", str(windows)]
     log = subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
