@@ -21,3 +21,6 @@ target_link_libraries(parrotlet_engine
 
 # Their loops over every weight decide how soon a model opens.
 set_source_files_properties(formats/elements.cpp formats/loader.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# And these, over every logit, how soon a token is drawn.
+set_source_files_properties(sample/candidates.cpp sample/sampler.cpp sample/stages.cpp sample/grammar/constraint.cpp
+    PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")

@@ -14,7 +14,8 @@ enum class Purpose : std::uint8_t {
     dropout = 2,
     sampling = 3,
     stories = 4,
-    bpe_dropout = 5
+    bpe_dropout = 5,
+    gaps = 6
 };
 
 class Random {

@@ -130,7 +130,10 @@ std::vector<std::byte> random_panels(size_t rows, size_t columns, DataType type,
     std::vector<std::byte> bytes(bytes_for(type, round_up(rows, panel_rows) * columns));
     std::mt19937 generator(seed);
     const size_t exponent = 14 - format.bits - (format.has_factors() ? 6 : 0);
-    const auto half = [&] { return static_cast<std::uint16_t>((generator() & 0x83ffU) | exponent << 10U); };
+    // Half are subnormal, as in real files.
+    const auto half = [&] {
+        return static_cast<std::uint16_t>((generator() & 0x83ffU) | generator() % 2 * exponent << 10U);
+    };
     for (size_t index = 0; index < rows * columns / format.size(); ++index) {
         Block block{.scale = half(), .offset = half(), .factors = {}, .steps = {}};
         for (auto& pair : block.factors)

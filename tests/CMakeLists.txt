@@ -60,8 +60,10 @@ add_executable(engine_tests
     engine/decoder_test.cpp
     engine/dispatches_test.cpp
     engine/formats_test.cpp
+    engine/grammar_test.cpp
     engine/jobs_test.cpp
     engine/planner_test.cpp
+    engine/prompts_test.cpp
     engine/sampling_test.cpp
     engine/text_test.cpp
     engine/training_test.cpp)
@@ -81,13 +83,17 @@ add_dependencies(cli_tests parrotlet-cli)
 target_link_libraries(cli_tests PRIVATE Qt6::Core nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 add_suite(app.cli cli_tests "*")
 
-add_executable(window_tests app/window_test.cpp)
-set_target_properties(window_tests PROPERTIES AUTOMOC ON)
-target_link_libraries(window_tests PRIVATE parrotlet_window Qt6::Test GTest::gmock)
-add_test(NAME app.window COMMAND window_tests -platform offscreen)
-set_tests_properties(app.window PROPERTIES ENVIRONMENT "${test_environment}")
+foreach(part window chat)
+    add_executable(${part}_tests app/${part}_test.cpp)
+    set_target_properties(${part}_tests PROPERTIES AUTOMOC ON)
+    target_link_libraries(${part}_tests PRIVATE parrotlet_window Qt6::Test GTest::gmock)
+    add_test(NAME app.${part} COMMAND ${part}_tests -platform offscreen)
+    set_tests_properties(app.${part} PROPERTIES ENVIRONMENT "${test_environment}")
+endforeach()
 
-foreach(probe model_probe weights_probe)
+add_dependencies(chat_tests parrotlet-cli)
+
+foreach(probe model_probe sampler_probe weights_probe)
     add_executable(${probe} interop/${probe}.cpp)
     target_link_libraries(${probe} PRIVATE parrotlet_engine)
 endforeach()

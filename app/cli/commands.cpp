@@ -136,25 +136,25 @@ public:
     void execute(const request::Train& request) { train(request); }
     void execute(const request::Resume& request) { train(request); }
 
-    void execute(const request::Generate& request) { write(request, request.prompt); }
+    void execute(const request::Generate& request) { write(request, request.prompt, request.suffix.value_or("")); }
 
     void execute(request::Chat request) {
         const auto exchange = [&](const std::string& message) {
             request.message = message;
             const event::Replied replied = write(request, message);
             request.conversation.id = replied.conversation;
-            request.conversation.exchanges.push_back({.message = message, .reply = replied.reply.text});
+            request.conversation.dialogue.exchanges.push_back({.message = message, .reply = replied.reply.text});
         };
         for (const std::string& message : invocation_.messages) exchange(message);
         if (!invocation_.messages.empty()) return;
 
         // Fails before anyone types.
-        const bool converses =
-            result_of<event::ModelOpened>(request::Generate{.model = request.model, .sampling = {.tokens = 0}})
-                .converses;
+        request::Chat trial = request;
+        trial.sampling.tokens = 0;
+        const bool converses = result_of<event::ModelOpened>(trial).converses;
         const bool prompts = system::standard_input_is_terminal();
         if (prompts && !converses) std::cerr << "This model learned from plain text, so it continues what you type. ";
-        if (prompts) std::cerr << "Ctrl+D ends.\n";
+        if (prompts) std::cerr << "Ctrl+C stops a reply, and Ctrl+D ends.\n";
         for (std::string message; (std::cerr << (prompts ? "\n> " : "")) && std::getline(std::cin, message);)
             exchange(message);
     }
@@ -239,7 +239,7 @@ private:
     }
 
     /// Streams the reply, after the prompt that it continues, unless the output is JSON.
-    event::Replied write(Request request, const std::string& prompt) {
+    event::Replied write(Request request, const std::string& prompt, const std::string& suffix = {}) {
         const auto stream = [this](const std::string& text) {
             if (!terminal_.json()) std::cout << printable(text) << std::flush;
         };
@@ -257,7 +257,7 @@ private:
                            {"seconds_to_start", speed.seconds_to_start},
                            {"tokens_per_second", speed.tokens_per_second}});
         }
-        terminal_.print(fields, "");
+        terminal_.print(fields, suffix);
         const bool is_watched = is_chat && system::standard_error_is_terminal();
         if ((invocation_.timings || is_watched) && !terminal_.json() && speed.tokens_per_second > 0)
             std::cerr << '(' << describe_speed(speed.seconds_to_start, speed.tokens_per_second) << ")\n";

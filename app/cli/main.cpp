@@ -1,11 +1,15 @@
 // parrotlet-cli: the options of each command, and the exit status.
 #include <fmt/core.h>
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 
 #include "app/cli/commands.h"
+#include "engine/error.h"
 #include "engine/hub/hub.h"
+#include "engine/text/text_file.h"
 
 namespace parrotlet::cli {
 namespace {
@@ -83,20 +87,52 @@ void add_model(Command& command, ModelChoice& model) {
 }
 
 void add_sampling(Command& command, Sampling& sampling, bool& timings) {
-    command.add_flag("--timings", timings, "Say how fast each reply was");
-    add_count(command, "--tokens", sampling.tokens, "The most tokens to write")->capture_default_str();
-    command.add_option("--temperature,--temp", sampling.temperature, "Higher is bolder; 0 is greedy")
-        ->check(between(0, 100))
-        ->capture_default_str();
-    add_count(command, "--top-k", sampling.top_k, "Draw from this many likeliest tokens; 0 for all")
-        ->capture_default_str();
-    command.add_option("--top-p", sampling.top_p, "Draw from the likeliest tokens that make up this share")
-        ->check(between(0, 1))
-        ->capture_default_str();
+    const auto add_field = [&]<class Value>(const SamplingField& field, Value Sampling::* member) {
+        CLI::Option* option = std::is_integral_v<Value>
+                                  ? add_count(command, field.option, sampling.*member, field.help)
+                                  : command.add_option(field.option, sampling.*member, field.help);
+        option->check(between(field.least, field.most))->capture_default_str();
+    };
+    for (const SamplingField& field : sampling_fields())
+        std::visit([&](auto member) { add_field(field, member); }, field.member);
+    const auto add_text = [&](const std::string& name, const std::string& help, const auto& take) {
+        const auto take_or_refuse = [name, take](const std::string& text) {
+            try {
+                take(text);
+            } catch (const std::runtime_error& error) {
+                throw CLI::ValidationError(name, error.what());
+            }
+        };
+        return command.add_option(name, help)->each(take_or_refuse);
+    };
+    add_text("--samplers", fmt::format("The stages, in order (default: {})", fmt::join(stage_names, ";")),
+             [&sampling](const std::string& names) { sampling.stages = parse_stages(names); });
+    add_text("--logit-bias", "Such as 15043+1, or 15043-inf to ban that token; may be repeated",
+             [&sampling](const std::string& bias) { sampling.logit_bias.merge(parse_logit_bias(bias)); })
+        ->take_all();
+    command
+        .add_option("--dry-sequence-breaker", sampling.dry_breakers,
+                    "Text that ends a passage for DRY, or none; may be repeated")
+        ->allow_extra_args(false)
+        ->transform([](const std::string& text) { return text == "none" ? std::string() : text; });
     add_count(command, "--seed", sampling.seed, "Makes the reply repeatable");
     command.add_option("--stop", sampling.stop_strings, "End before this text; may be repeated")
         ->allow_extra_args(false);
     command.add_flag("--ignore-eos", sampling.ignore_end, "Never end before --tokens");
+    const auto add_file = [&](const std::string& name, const std::string& help, std::string& contents) {
+        return command
+            .add_option_function<std::string>(
+                name,
+                [&contents](const std::string& file) {
+                    contents = read_text_file(file, {});
+                    if (contents.empty()) fail("{} is empty", file);
+                },
+                help)
+            ->type_name("FILE");
+    };
+    add_file("--grammar", "Hold the reply to this GBNF grammar", sampling.grammar)
+        ->excludes(add_file("--json-schema", "Hold the reply to JSON of this schema", sampling.json_schema));
+    command.add_flag("--timings", timings, "Say how fast each reply was");
 }
 
 void add_training(Command& command, request::Train& train) {
@@ -129,6 +165,7 @@ void add_training(Command& command, request::Train& train) {
     command.add_option("--weight-decay", options.weight_decay, "Decay of the matrices");
     command.add_option("--dropout", options.dropout, "Share of each block's output to drop");
     command.add_option("--label-smoothing", options.label_smoothing, "Share of each target to spread over all tokens");
+    command.add_flag("--infill", options.infill, "Also teach the model to fill a gap");
     command.add_option("--bpe-dropout", options.bpe_dropout, "Share of tokens to spell in pieces, at first");
     add_precision(command, options.precision);
     add_count(command, "--save-every", options.save_every, "Also keep a checkpoint every N steps");
@@ -230,15 +267,22 @@ private:
     }
 
     void add_model_commands() {
-        add<request::Generate>(app_, "generate", "Continue a text",
-                               [this](Command& command, request::Generate& generate) {
-                                   add_model(command, generate.model);
-                                   command.add_option("--prompt", generate.prompt, "The text to continue");
-                                   add_sampling(command, generate.sampling, invocation_.timings);
-                               });
+        add<request::Generate>(
+            app_, "generate", "Continue a text", [this](Command& command, request::Generate& generate) {
+                add_model(command, generate.model);
+                command.add_option("--prompt", generate.prompt, "The text to continue");
+                command.add_option("--suffix", generate.suffix, "Fill the gap between the prompt and this");
+                add_sampling(command, generate.sampling, invocation_.timings);
+            });
         add<request::Chat>(app_, "chat", "Talk to a model", [this](Command& command, request::Chat& chat) {
             add_model(command, chat.model);
-            command.add_option("--system", chat.system_prompt, "Text that comes before the conversation");
+            command.add_option("--system", chat.conversation.dialogue.system_prompt,
+                               "Text that comes before the conversation");
+            std::map<std::string, ChatTemplate> templates;
+            for (const std::string_view name : template_names)
+                templates.emplace(name, static_cast<ChatTemplate>(templates.size()));
+            add_choice(command, "--template", chat.conversation.dialogue.format, templates,
+                       "How turns are marked (default: as the model says)");
             command
                 .add_option("--message", invocation_.messages, "May be repeated; without it, the chat is interactive")
                 ->allow_extra_args(false);
@@ -313,6 +357,7 @@ private:
                           "Read a prompt this long, and write after it (default: read 256 tokens, and write from an "
                           "empty cache)")
                     ->check(between(0, 1 << 20));
+                add_precision(command, generation.benchmark.precision);
                 command.add_flag("--profile", generation.profile, "First print each kernel's time");
             });
     }

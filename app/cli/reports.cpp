@@ -154,11 +154,9 @@ void print_generation_speed(const Terminal& terminal, const event::GenerationTim
     print_profile(terminal, timed.token_profile, "token");
     terminal.print({{"prompt_tokens_per_second", timed.prompt_tokens_per_second},
                     {"tokens_per_second", timed.tokens_per_second},
-                    {"weight_bytes", timed.weight_bytes},
                     {"device", timed.device_name}},
-                   fmt::format("{:.0f} tokens a second read, and {:.1f} written, from {:.0f} MB of weights on {}",
-                               timed.prompt_tokens_per_second, timed.tokens_per_second, real(timed.weight_bytes) / 1e6,
-                               timed.device_name));
+                   fmt::format("{:.0f} tokens a second read, and {:.0f} written, on {}", timed.prompt_tokens_per_second,
+                               timed.tokens_per_second, timed.device_name));
 }
 
 }  // namespace parrotlet::cli

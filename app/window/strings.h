@@ -9,8 +9,8 @@
 
 namespace parrotlet::window {
 
-inline QString to_qt(const std::string& text) {
-    return QString::fromStdString(text);
+inline QString to_qt(std::string_view text) {
+    return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
 }
 
 /// "gpt2" for "openai-community/gpt2".

@@ -83,7 +83,7 @@ std::string modelfile(const ModelFile& model, const std::filesystem::path& gguf)
         fmt::format("FROM {1}./{0}{1}\nPARAMETER num_ctx {2}\n", name, name.find(' ') != std::string::npos ? "\"" : "",
                     std::min<size_t>(model.config().context, 4096));
     // For any other template, Ollama goes by the one in the file.
-    if (converses(model.tokenizer())) {
+    if (template_of(model.tokenizer()) == ChatTemplate::chatml) {
         text +=
             "PARAMETER stop <|im_end|>\nTEMPLATE \"\"\"{{- range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content "
             "}}<|im_end|>\n{{ end }}<|im_start|>assistant\n\"\"\"\n";

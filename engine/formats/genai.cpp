@@ -7,6 +7,7 @@
 #include "engine/formats/byte_spelling.h"
 #include "engine/formats/reading.h"
 #include "engine/formats/safetensors.h"
+#include "engine/text/chat_format.h"
 #include "engine/text/utf8.h"
 
 namespace parrotlet {
@@ -114,13 +115,15 @@ ModelFile read_genai_zip(const std::filesystem::path& path) {
     constexpr size_t most_json = 50'000'000;
     const Zip zip(path);
     if (!zip.is_open()) fail("it is a zip that is cut off or damaged");
-    if (zip.has("meta.json") && has(parse_object(zip.read("meta.json", most_json)), "reference"))
+    const json meta = zip.has("meta.json") ? parse_object(zip.read("meta.json", most_json)) : json::object();
+    if (has(meta, "reference"))
         fail("its meta.json has a \"reference\": it holds only the changes to a model that is stored elsewhere");
 
     const std::string tokeniser = zip.read("tokeniser.json", most_json);
     ModelFile::Contents model{.config = read_config(parse_object(zip.read("config.json", most_json))),
                               .vocabulary = read_vocabulary(parse_tokeniser(tokeniser)),
                               .naming = Naming::genai};
+    if (meta.value("mode", json()) == "conversational") model.vocabulary.chat_template = genai_template;
     const size_t most_bytes = std::min<size_t>(Layout(model.config).size * sizeof(float) + most_json, 4'000'000'000);
     const auto weights = std::make_shared<std::string>(zip.read("model.safetensors", most_bytes));
     model.tensors = parse_safetensors(*weights);

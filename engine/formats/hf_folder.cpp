@@ -34,7 +34,6 @@ void read_weights(const fs::path& folder, ModelFile::Contents& model) {
     }
     // A model that was saved without its head lacks the first part of each name.
     const std::string prefix = model.config.architecture == Architecture::gpt2 ? "transformer." : "model.";
-
     for (const std::string& shard :
          weights.filename() == hf_index ? shards_in(weights) : std::vector{std::string(hf_weights)}) {
         read_file(folder / shard, [&](const system::MappedFile& file) {

@@ -31,9 +31,9 @@ Loader::Loader(const ModelFile& file, gpu::Device& device, DataType precision, H
       slabs_(slabs_of(file, holding, device.info().holds_f16, precision)),
       threads_(device.info().kind == gpu::DeviceKind::cpu ? device.info().threads : system::processor_count()) {}
 
-size_t Loader::bytes_of(const ModelFile& file, Holding holding) {
+size_t Loader::bytes_of(const std::vector<Slab>& slabs) {
     size_t bytes = 0;
-    for (const Slab& slab : slabs_of(file, holding, true, DataType::f32)) bytes += room_for(slab.tensor);
+    for (const Slab& slab : slabs) bytes += room_for(slab.tensor);
     return bytes;
 }
 

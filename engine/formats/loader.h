@@ -14,8 +14,12 @@ public:
     /// Allocates nothing yet.
     Loader(const ModelFile& file, gpu::Device& device, gpu::DataType precision, Holding holding);
 
-    /// Of the weights, on a device that holds f16 and computes in f32.
-    static size_t bytes_of(const ModelFile& file, Holding holding);
+    /// That the weights take here.
+    [[nodiscard]] size_t bytes() const { return bytes_of(slabs_); }
+    /// The same before a device is chosen, for a usual GPU.
+    static size_t likely_bytes(const ModelFile& file, Holding holding) {
+        return bytes_of(slabs_of(file, holding, true, gpu::DataType::f16));
+    }
 
     /// Returns true once all is loaded, or false soon after the deadline.
     bool advance(gpu::Clock::time_point deadline);
@@ -29,6 +33,7 @@ private:
     };
 
     static std::vector<Slab> slabs_of(const ModelFile& file, Holding holding, bool holds_f16, gpu::DataType precision);
+    static size_t bytes_of(const std::vector<Slab>& slabs);
     void place_next();
     void load_floats(const Slab& slab) const;
     void load_quantised(const Slab& slab);

@@ -7,6 +7,7 @@
 #include "engine/progress.h"
 #include "engine/sample/sampling.h"
 #include "engine/store/records.h"
+#include "engine/text/copies.h"
 #include "engine/train/planner.h"
 #include "gpu/vulkan/tuning.h"
 
@@ -83,6 +84,15 @@ struct RunAdvanced {
 struct ModelOpened {
     size_t step = 0;  ///< Zero for an imported model.
     bool converses = false;
+    size_t forgotten = 0;  ///< As in Prompt.
+};
+
+struct CopiesFound {
+    std::vector<Copy> copies;
+};
+
+struct CheckpointsListed {
+    std::vector<Checkpoint> checkpoints;
 };
 
 struct TextWritten {
@@ -117,7 +127,7 @@ struct GenerationTimed {
     std::string device_name;
     double prompt_tokens_per_second = 0;
     double tokens_per_second = 0;
-    size_t weight_bytes = 0;
+
     gpu::Profile prompt_profile, token_profile;
 };
 
@@ -134,11 +144,12 @@ struct Ended {
 
 }  // namespace event
 
-using Event = std::variant<event::DevicesListed, event::TuningBegan, event::DeviceChecked, event::RunsListed,
-                           event::RunLoaded, event::ModelsListed, event::ModelAdded, event::ConversationsLoaded,
-                           event::Progressed, event::Exported, event::TextRead, event::PlanProposed, event::RunAdvanced,
-                           event::ModelOpened, event::TextWritten, event::Replied, event::Evaluated, event::Tokenized,
-                           event::Timed, event::GenerationTimed, event::TokenizerTimed, event::Ended>;
+using Event =
+    std::variant<event::DevicesListed, event::TuningBegan, event::DeviceChecked, event::RunsListed, event::RunLoaded,
+                 event::ModelsListed, event::ModelAdded, event::ConversationsLoaded, event::Progressed, event::Exported,
+                 event::TextRead, event::PlanProposed, event::RunAdvanced, event::ModelOpened, event::TextWritten,
+                 event::Replied, event::CopiesFound, event::CheckpointsListed, event::Evaluated, event::Tokenized,
+                 event::Timed, event::GenerationTimed, event::TokenizerTimed, event::Ended>;
 
 /// Makes one visitor of several lambdas. It ignores the events that none of them takes.
 template <class... Handlers>

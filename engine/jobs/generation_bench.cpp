@@ -2,7 +2,6 @@
 #include "engine/error.h"
 #include "engine/formats/export.h"
 #include "engine/formats/hf_config.h"
-#include "engine/formats/loader.h"
 #include "engine/jobs/jobs.h"
 #include "engine/jobs/timings.h"
 #include "engine/sample/sampler.h"
@@ -23,6 +22,7 @@ ModelFile random_file(const ModelConfig& config, ElementType type) {
     for (float& value : values) value = static_cast<float>((random.uniform() - 0.5) * 0.07);
 
     ModelFile::Contents contents{.config = config, .naming = Naming::gguf};
+    contents.vocabulary.entries.resize(config.vocabulary);
     const auto memory = std::make_shared<std::map<ElementType, std::vector<std::byte>>>();
     for (const Part& part : parts_of(config, contents.naming)) {
         const ElementType own = type_for(part, config, ExportFormat::gguf, type);
@@ -40,23 +40,24 @@ ModelFile random_file(const ModelConfig& config, ElementType type) {
 }
 
 ModelFile file_to_time(Workspace& workspace, const request::BenchGeneration& request) {
-    if (request.model_name.empty()) {
+    if (!request.benchmark.config_file.empty()) {
         ModelConfig config = read_hf_config(request.benchmark.config_file);
         config.context = prompt_length(request.depth) + reply_length;
         return random_file(config, request.type.value_or(ElementType::f32));
     }
     ModelFile file = workspace.locate(request.model_name).read();
-    if (const size_t needed = std::max(prompt_length(request.depth), request.depth + reply_length);
-        file.config().context < needed)
-        fail("this takes a context of {} tokens, and the model has {}; choose a smaller --depth", needed,
-             file.config().context);
+    if (request.depth > file.config().context)
+        fail("the depth is past the model's context of {}", file.config().context);
     return file;
 }
 
 class Rehearsal {
 public:
-    Rehearsal(const Model& model, size_t depth)
-        : decoder(model), depth_(depth), text_(random_tokens(prompt_length(depth), model.config().vocabulary)) {}
+    Rehearsal(const Model& model, const Tokenizer& tokenizer, size_t depth)
+        : decoder(model),
+          depth_(depth),
+          text_(random_tokens(std::min(prompt_length(depth), model.config().context), model.config().vocabulary)),
+          sampler_({.seed = 0}, tokenizer, {}) {}
 
     /// It differs from the one before in its first token, so that none of it is in the cache.
     size_t start_prompt() {
@@ -64,14 +65,14 @@ public:
         return decoder.start(text_);
     }
     void start_reply() { decoder.start(TokenSpan(text_).first(std::max<size_t>(depth_, 1))); }
-    void draw() { decoder.append(draw_token(decoder.logits(), {}, random_)); }
+    void draw() { decoder.append(sampler_.draw(sampler_.narrow(decoder.logits()))); }
 
     Decoder decoder;
 
 private:
     size_t depth_;
     Tokens text_;
-    Random random_{0, Purpose::sampling};
+    Sampler sampler_;
 };
 
 Job time_passes(JobContext& job, Rehearsal& rehearsal, bool reads, double seconds, double& speed) {
@@ -98,10 +99,10 @@ Job time_passes(JobContext& job, Rehearsal& rehearsal, bool reads, double second
     speed = timings.per_second(tokens);
 }
 
-void profile_generation(const Model& model, size_t depth, event::GenerationTimed& timed) {
+void profile_generation(const Model& model, const Tokenizer& tokenizer, size_t depth, event::GenerationTimed& timed) {
     const auto profiler = std::make_shared<gpu::Profiler>();
     model.device().with_profiler(profiler, [&] {
-        Rehearsal rehearsal(model, depth);
+        Rehearsal rehearsal(model, tokenizer, depth);
         for (size_t pass = 0; pass < 2; ++pass) {  // The first warms up.
             rehearsal.start_prompt();
             rehearsal.decoder.advance();
@@ -120,19 +121,19 @@ void profile_generation(const Model& model, size_t depth, event::GenerationTimed
 
 Job perform(JobContext& job, const request::BenchGeneration& request) {
     const ModelFile file = file_to_time(job.workspace, request);
-    const ModelChoice choice{.name = "the model",
-                             .device = request.benchmark.device,
-                             .precision = request.type == ElementType::f32 ? Precision::f32 : Precision::automatic};
+    const ModelChoice choice{
+        .name = "the model",
+        .device = request.benchmark.device,
+        .precision = request.type == ElementType::f32 ? Precision::f32 : request.benchmark.precision};
     std::optional<Model> loaded;
     co_yield job.workspace.load_model(file, choice, {.tokens = std::numeric_limits<size_t>::max()}, job.stop, loaded);
     const Model& model = loaded.value();
-    event::GenerationTimed timed{.device_name = model.device().info().name,
-                                 .weight_bytes = Loader::bytes_of(file, Holding::compact)};
-    Rehearsal rehearsal(model, request.depth);
+    event::GenerationTimed timed{.device_name = model.device().info().name};
+    Rehearsal rehearsal(model, file.tokenizer(), request.depth);
     const double seconds = request.benchmark.seconds / 2;
     co_yield time_passes(job, rehearsal, true, seconds, timed.prompt_tokens_per_second);
     co_yield time_passes(job, rehearsal, false, seconds, timed.tokens_per_second);
-    if (request.profile) profile_generation(model, request.depth, timed);
+    if (request.profile) profile_generation(model, file.tokenizer(), request.depth, timed);
     job.emit(timed);
 }
 

@@ -32,6 +32,8 @@ Job perform(JobContext& job, const request::LoadRun& request);
 Job perform(JobContext& job, const request::RenameRun& request);
 Job perform(JobContext& job, const request::DeleteRun& request);
 Job perform(JobContext& job, const request::DeleteConversation& request);
+Job perform(JobContext& job, const request::RenameConversation& request);
+Job perform(JobContext& job, const request::ListCheckpoints& request);
 Job perform(JobContext& job, const request::ListModels& request);
 Job perform(JobContext& job, const request::RemoveModel& request);
 Job perform(JobContext& job, const request::LoadConversations& request);
@@ -50,6 +52,8 @@ Job perform(JobContext& job, const request::Resume& request);
 // model_jobs.cpp
 Job perform(JobContext& job, const request::Generate& request);
 Job perform(JobContext& job, const request::Chat& request);
+Job perform(JobContext& job, const request::Explain& request);
+Job perform(JobContext& job, const request::FindCopies& request);
 Job perform(JobContext& job, const request::Evaluate& request);
 Job perform(JobContext& job, const request::Tokenize& request);
 

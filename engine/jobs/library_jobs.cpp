@@ -53,6 +53,17 @@ Job perform(JobContext& job, const request::RemoveModel& request) {
     co_return;
 }
 
+Job perform(JobContext& job, const request::RenameConversation& request) {
+    job.workspace.library().rename_conversation(request.conversation, request.title);
+    co_return;
+}
+
+Job perform(JobContext& job, const request::ListCheckpoints& request) {
+    Library& library = job.workspace.library();
+    job.emit(event::CheckpointsListed{library.checkpoints(library.run(request.run).id)});
+    co_return;
+}
+
 Job perform(JobContext& job, const request::LoadConversations& request) {
     job.emit(event::ConversationsLoaded{job.workspace.library().conversations(request.speaker)});
     co_return;

@@ -4,6 +4,8 @@
 #include "engine/error.h"
 #include "engine/jobs/jobs.h"
 #include "engine/sample/generation.h"
+#include "engine/store/run_folder.h"
+#include "engine/text/infill.h"
 #include "engine/text/text_file.h"
 #include "engine/text/utf8.h"
 #include "engine/train/scorer.h"
@@ -11,12 +13,29 @@
 namespace parrotlet {
 namespace {
 
+struct Writing {
+    Prompt prompt;
+    Sampling sampling;
+    Tokens beginning;
+    bool explains = false;
+    bool converses = false;
+};
+
+/// It leaves room for a reply, up to a quarter of the context. A longer one rolls the cache.
+size_t longest_prompt(const OpenModel& open, const Sampling& sampling) {
+    const size_t context = open.model.config().context;
+    return context - std::min(sampling.tokens, context / 4);
+}
+
 /// Training waits for other jobs, so live weights stay the same for the whole reply.
-Job write_reply(JobContext& job, const OpenModel& open, const Tokens& prompt, const Sampling& sampling, Reply& reply) {
-    job.emit(event::ModelOpened{.step = open.step, .converses = converses(open.tokenizer)});
+Job write_reply(JobContext& job, const OpenModel& open, const Writing& writing, Reply& reply) {
     std::unique_ptr<Decoder> decoder = std::move(open.idle_decoder);
     if (!decoder) decoder = std::make_unique<Decoder>(open.model);
-    Generation generation(*decoder, open.tokenizer, prompt, sampling);
+    Generation generation(*decoder, open.tokenizer, writing.prompt, writing.sampling);
+    generation.dictate(writing.beginning);
+    if (writing.explains) generation.record_choices();
+    job.emit(
+        event::ModelOpened{.step = open.step, .converses = writing.converses, .forgotten = writing.prompt.forgotten});
     while (!generation.finished() && !job.stop.stop_requested()) {
         constexpr std::chrono::milliseconds frame(15);
         std::string text = generation.advance(gpu::Clock::now() + frame);
@@ -35,28 +54,69 @@ Job perform(JobContext& job, const request::Generate& request) {
     // Without a prompt it starts a document, or a line if it has seen too few documents start.
     constexpr size_t enough_documents = 50;
     const bool starts_a_line = request.prompt.empty() && open->run != 0 && open->documents_learned < enough_documents;
-    const Tokens prompt = open->tokenizer.encode_prompt(starts_a_line ? "\n" : repair_utf8(request.prompt));
+    Writing writing{.sampling = request.sampling, .converses = converses(open->tokenizer)};
+    if (request.suffix) {
+        writing.prompt =
+            infill_prompt(open->tokenizer, request.prompt, *request.suffix, longest_prompt(*open, request.sampling));
+    } else {
+        writing.prompt.tokens = open->tokenizer.encode_prompt(starts_a_line ? "\n" : repair_utf8(request.prompt));
+    }
     Reply reply;
-    co_yield write_reply(job, *open, prompt, request.sampling, reply);
+    co_yield write_reply(job, *open, writing, reply);
     job.emit(event::Replied{.reply = reply});
 }
 
 Job perform(JobContext& job, const request::Chat& request) {
     std::shared_ptr<const OpenModel> open;
     co_yield job.workspace.open_model(request.model, {.tokens = request.sampling.tokens}, job.stop, open);
-    const Tokens prompt =
-        chat_prompt(open->tokenizer, request.system_prompt, request.conversation.exchanges, request.message);
-    Sampling sampling = request.sampling;
-    if (converses(open->tokenizer)) sampling.further_ends = {*open->tokenizer.control("<|im_end|>")};
+    const Tokenizer& tokenizer = open->tokenizer;
+    const Dialogue& dialogue = request.conversation.dialogue;
+    const size_t room = longest_prompt(*open, request.sampling);
+    Writing writing{.sampling = request.sampling, .beginning = request.beginning, .explains = request.explains};
+    if (request.suffix) {
+        writing.prompt = infill_prompt(tokenizer, request.message, *request.suffix, room);
+    } else {
+        writing.prompt = chat_prompt(tokenizer, dialogue, request.message, room);
+        writing.converses = resolve(dialogue.format, tokenizer) != ChatTemplate::plain;
+    }
     Reply reply;
-    co_yield write_reply(job, *open, prompt, sampling, reply);
+    co_yield write_reply(job, *open, writing, reply);
+    if (request.sampling.tokens == 0) {  // Nothing was said, so there is nothing to store.
+        job.emit(event::Replied{.reply = reply, .conversation = request.conversation.id});
+        co_return;
+    }
 
     // A conversation needs an owner, so an imported model that has one is listed.
     Library& library = job.workspace.library();
     const Speaker speaker{.run = open->run, .model = open->run == 0 ? library.add_model(open->imported).id : 0};
-    const Exchange exchange{.message = repair_utf8(request.message), .reply = reply.text};
-    job.emit(event::Replied{.reply = reply,
-                            .conversation = library.add_exchange(speaker, request.conversation.id, exchange)});
+    const Exchange exchange{.message = repair_utf8(request.message), .reply = reply.text + request.suffix.value_or("")};
+    job.emit(event::Replied{
+        .reply = reply,
+        .conversation = library.add_exchange(speaker, request.conversation, exchange, request.replaces)});
+}
+
+Job perform(JobContext& job, const request::Explain& request) {
+    std::shared_ptr<const OpenModel> open;
+    co_yield job.workspace.open_model(request.model, {.tokens = Sampling().tokens}, job.stop, open);
+    Dialogue earlier = request.dialogue;
+    const Exchange last = earlier.exchanges.at(earlier.exchanges.size() - 1);
+    earlier.exchanges.pop_back();
+    Writing writing{.beginning = open->tokenizer.encode(last.reply), .explains = true};
+    writing.sampling.tokens = writing.beginning.size();
+    writing.prompt = chat_prompt(open->tokenizer, earlier, last.message, longest_prompt(*open, writing.sampling));
+    Reply reply;
+    co_yield write_reply(job, *open, writing, reply);
+    job.emit(event::Replied{.reply = reply});
+}
+
+Job perform(JobContext& job, const request::FindCopies& request) {
+    const RunFolder folder(job.workspace.library().run(request.run).folder);
+    auto finding = on_worker([&] {
+        const RunText text = folder.read_text();
+        return find_copies(request.text, text.training.values<Token>(), text.tokenizer, job.stop);
+    });
+    co_yield finding;
+    job.emit(event::CopiesFound{finding.get()});
 }
 
 Job perform(JobContext& job, const request::Evaluate& request) {

@@ -24,6 +24,7 @@ struct ModelChoice {
     std::string name;
     DeviceChoice device;
     Precision precision = Precision::automatic;
+    size_t seat = 0;  ///< Zero, or one for a model that answers beside another.
 
     bool operator==(const ModelChoice&) const = default;
 };
@@ -101,16 +102,40 @@ struct Resume {
 struct Generate {
     ModelChoice model;
     std::string prompt;
+    std::optional<std::string> suffix;  ///< With it, the model fills the gap after the prompt.
     Sampling sampling;
 };
 
 /// Adds an exchange to a conversation, and stores it.
 struct Chat {
     ModelChoice model;
-    std::string system_prompt;
     Conversation conversation;
     std::string message;
+    std::optional<std::string> suffix;  ///< With it, the model reads no more than the message and this.
     Sampling sampling;
+    bool replaces = false;  ///< The exchange that is stored after those of `conversation`.
+    Tokens beginning;       ///< Of the reply.
+    bool explains = false;  ///< Asks for the reply's choices.
+};
+
+/// The choices by which the model, as it is now, would have come to the last reply of the dialogue.
+struct Explain {
+    ModelChoice model;
+    Dialogue dialogue;
+};
+
+struct FindCopies {
+    std::string run;
+    std::string text;
+};
+
+struct ListCheckpoints {
+    std::string run;
+};
+
+struct RenameConversation {
+    std::int64_t conversation = 0;
+    std::string title;
 };
 
 struct Evaluate {
@@ -160,11 +185,13 @@ struct BenchTokenizer {
 
 }  // namespace request
 
-using Request = std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun,
-                             request::DeleteRun, request::AddModel, request::Pull, request::ListModels,
-                             request::RemoveModel, request::LoadConversations, request::Export,
-                             request::DeleteConversation, request::PreviewText, request::ProposePlan, request::Train,
-                             request::Resume, request::Generate, request::Chat, request::Evaluate, request::Tokenize,
-                             request::Check, request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
+using Request =
+    std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun, request::DeleteRun,
+                 request::AddModel, request::Pull, request::ListModels, request::RemoveModel,
+                 request::LoadConversations, request::Export, request::DeleteConversation, request::PreviewText,
+                 request::ProposePlan, request::Train, request::Resume, request::Generate, request::Chat,
+                 request::Explain, request::FindCopies, request::ListCheckpoints, request::RenameConversation,
+                 request::Evaluate, request::Tokenize, request::Check, request::BenchTraining, request::BenchGeneration,
+                 request::BenchTokenizer>;
 
 }  // namespace parrotlet

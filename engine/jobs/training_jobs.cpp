@@ -2,6 +2,7 @@
 #include "engine/error.h"
 #include "engine/formats/hf_config.h"
 #include "engine/jobs/training_session.h"
+#include "engine/text/infill.h"
 #include "engine/text/utf8.h"
 #include "engine/train/recipe.h"
 
@@ -63,9 +64,10 @@ SplitText read_and_split(const request::Train& request, const std::stop_token& s
 }
 
 /// Learns the tokenizer from the training part alone, writes the run's text, and plans for it.
-Plan tokenize_and_plan(const SplitText& text, const Planner& planner, const RunFolder& folder,
+Plan tokenize_and_plan(const SplitText& text, const Planner& planner, bool infill, const RunFolder& folder,
                        const std::stop_token& stop) {
-    const Tokenizer tokenizer = learn_tokenizer(text.training, planner.tokenizer(), planner.vocabulary(), stop);
+    Tokenizer tokenizer = learn_tokenizer(text.training, planner.tokenizer(), planner.vocabulary(), stop);
+    if (infill) tokenizer = with_gap_tokens(tokenizer);
     // The end of text in front teaches how a document starts. Validation needs it only to have something to predict.
     Tokens training = tokenizer.encode_documents(text.training, stop);
     training.insert(training.begin(), Tokenizer::end_of_text);
@@ -86,7 +88,8 @@ Job prepare(JobContext& job, const request::Train& request, gpu::Device& device,
     job.emit(text.description);
 
     const Planner planner = planner_for(job, request.options, total_bytes(text.training), device);
-    auto tokenizing = on_worker([&] { return tokenize_and_plan(text, planner, folder, job.stop); });
+    auto tokenizing =
+        on_worker([&] { return tokenize_and_plan(text, planner, request.options.infill, folder, job.stop); });
     co_yield tokenizing;
     plan = tokenizing.get();
 }

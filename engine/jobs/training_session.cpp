@@ -100,11 +100,14 @@ Job TrainingSession::do_chores() {
 Batch TrainingSession::next_batch() {
     const RunSettings& settings = run_.settings;
     Batch batch = windows_.batch(run_.now.step, settings.batch);
-    if (settings.bpe_dropout == 0) return batch;
-    // It fades, so that the model ends on the spellings that it will be given.
-    return with_merges_undone(batch, settings.model.context, text_.tokenizer,
-                              settings.bpe_dropout * (1 - run_.progress),
-                              Random(settings.seed, Purpose::bpe_dropout, run_.now.step));
+    const auto random = [&](Purpose purpose) { return Random(settings.seed, purpose, run_.now.step); };
+    if (settings.bpe_dropout > 0) {
+        // It fades, so that the model ends on the spellings that it will be given.
+        batch = with_merges_undone(batch, settings.model.context, text_.tokenizer,
+                                   settings.bpe_dropout * (1 - run_.progress), random(Purpose::bpe_dropout));
+    }
+    const std::optional<GapTokens> gap = settings.infill ? GapTokens::of(text_.tokenizer) : std::nullopt;
+    return gap ? with_gaps(batch, settings.model.context, *gap, random(Purpose::gaps)) : batch;
 }
 
 /// An interruption drops the step. Its gradient is in no checkpoint, so the resumed run makes it again.
@@ -166,7 +169,7 @@ Job TrainingSession::write_sample() {
     if (skipped_in_a_row_ > 0) co_return;  // The model's predictions may not be finite either.
     const std::string& prompt = run_.settings.sample_prompt;
     const size_t tokens = run_.settings.tokenizer == TokenizerKind::characters ? 200 : 80;
-    Generation generation(decoder_, text_.tokenizer, text_.tokenizer.encode(prompt),
+    Generation generation(decoder_, text_.tokenizer, {.tokens = text_.tokenizer.encode(prompt)},
                           {.tokens = tokens, .seed = run_.settings.seed});
     while (!generation.finished()) {
         if (job_.stop.stop_requested()) co_return;

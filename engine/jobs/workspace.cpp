@@ -111,9 +111,10 @@ Job Workspace::open_model(ModelChoice choice, ModelUse use, std::stop_token stop
     ModelChoice files = choice;
     files.name = path / std::to_string(location.checkpoint.at.step);
     const auto changed = last_change(path);
-    if (open = latest_.model; open && latest_.choice == files && latest_.changed == changed) co_return;
+    Latest& latest = latest_.at(choice.seat);
+    if (open = latest.model; open && latest.choice == files && latest.changed == changed) co_return;
     open.reset();
-    close_models();
+    latest = {};
 
     auto reading = on_worker([&] { return location.read(); });
     co_yield reading;
@@ -129,24 +130,25 @@ Job Workspace::open_model(ModelChoice choice, ModelUse use, std::stop_token stop
                   .tokenizer = file.take_tokenizer(),
                   .documents_learned = location.run ? location.run->settings.text.documents : 0,
                   .imported = description});
-    latest_ = {.choice = files, .changed = changed, .model = open};
+    latest = {.choice = files, .changed = changed, .model = open};
 }
 
 Job Workspace::load_model(const ModelFile& file, ModelChoice choice, ModelUse use, std::stop_token stop,
                           std::optional<Model>& model) {
     const Holding holding = choice.precision == Precision::f32 ? Holding::exact : Holding::compact;
-    const size_t bytes = Loader::bytes_of(file, holding);
+    const ModelConfig& config = file.config();
+    const size_t cache_bytes = 2 * config.layers * config.kv_width() * std::min<size_t>(config.context, 8192) * 2;
     gpu::Device& device =
         devices_.choose(choice.device, {.tokens = use.at_once,
-                                        .width = file.config().width,
-                                        .flops = 2 * real(Layout(file.config()).count) * real(use.tokens),
-                                        .bytes = bytes / 4 * 5});
-    if (bytes > device.info().memory_bytes / 10 * 9) {
-        fail("{} needs {:.1f} GB of memory, and {} has {:.1f} GB", choice.name, real(bytes) / 1e9, device.info().name,
-             real(device.info().memory_bytes) / 1e9);
+                                        .width = config.width,
+                                        .flops = 2 * real(Layout(config).count) * real(use.tokens),
+                                        .bytes = Loader::likely_bytes(file, holding) / 8 * 9 + cache_bytes});
+    Loader loader(file, device, data_type_of(precision_for_use(device.info(), choice.precision)), holding);
+    if (loader.bytes() > device.info().memory_bytes / 10 * 9) {
+        fail("{} needs {:.1f} GB of memory, and {} has {:.1f} GB", choice.name, real(loader.bytes()) / 1e9,
+             device.info().name, real(device.info().memory_bytes) / 1e9);
     }
     system::return_free_memory();  // Parsing a tokenizer takes more than keeping it.
-    Loader loader(file, device, data_type_of(precision_for_use(device.info(), choice.precision)), holding);
     while (!loader.advance(gpu::Clock::now() + std::chrono::milliseconds(50))) {
         throw_if_cancelled(stop);
         co_yield next_turn;

@@ -52,7 +52,8 @@ public:
     /// A run's name comes before a download's id, and that before a path. Throws if it is none of them.
     ModelLocation locate(const std::string& model, bool needs_weights = true);
 
-    /// The latest model stays open, so that a conversation need not load it, or read itself, again at each turn.
+    /// The latest model stays open, so that a conversation need not load it, or read itself, again at each turn. So
+    /// does one more that answers beside it.
     Job open_model(ModelChoice choice, ModelUse use, std::stop_token stop, std::shared_ptr<const OpenModel>& open);
     /// The same for a file that has been read.
     Job load_model(const ModelFile& file, ModelChoice choice, ModelUse use, std::stop_token stop,
@@ -73,7 +74,7 @@ private:
     std::optional<Library> library_;
     Devices devices_;
     std::weak_ptr<const OpenModel> live_model_;
-    Latest latest_;
+    std::array<Latest, 2> latest_;  ///< For each seat.
 };
 
 }  // namespace parrotlet

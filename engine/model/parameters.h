@@ -57,7 +57,7 @@ struct Layout {
 /// A parameter's rows. They are one tensor, unless a file quantises the parts of a block's matrix in different types.
 using Slabs = std::vector<gpu::Tensor>;
 
-/// Gives each weight what `slabs_for` its parameter  returns.
+/// Gives each weight what `slabs_for` its parameter returns.
 Weights bind_weights(const ModelConfig& config, const std::function<Slabs(const Parameter&)>& slabs_for);
 
 }  // namespace parrotlet

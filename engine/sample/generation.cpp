@@ -1,29 +1,19 @@
 #include "engine/sample/generation.h"
 
-#include <algorithm>
-#include <cmath>
-#include <random>
-
+#include "engine/error.h"
 #include "engine/real.h"
-#include "engine/sample/sampler.h"
 
 namespace parrotlet {
 
-Generation::Generation(Decoder& decoder, const Tokenizer& tokenizer, const Tokens& prompt, Sampling sampling)
+Generation::Generation(Decoder& decoder, const Tokenizer& tokenizer, const Prompt& prompt, const Sampling& sampling)
     : decoder_(decoder),
       tokenizer_(tokenizer),
-      sampling_(std::move(sampling)),
-      random_(sampling_.seed.value_or(std::random_device()()), Purpose::sampling),
-      stream_(sampling_.stop_strings) {
-    reply_.speed.tokens_read = decoder_.start(prompt.empty() ? tokenizer.encode_prompt("") : prompt);
-    const Vocabulary& vocabulary = tokenizer.vocabulary();
-    ends_ = vocabulary.ends;
-    std::ranges::copy(sampling_.further_ends, std::back_inserter(ends_));
-    if (sampling_.ignore_end) never_drawn_ = ends_;
-    for (size_t id = 0; id < tokenizer.size(); ++id) {
-        if (vocabulary.entries[id].kind == Vocabulary::Kind::unused) never_drawn_.push_back(static_cast<Token>(id));
-    }
-    if (sampling_.tokens == 0) reply_.stop = StopReason::length;
+      most_tokens_(sampling.tokens),
+      sampler_(sampling, tokenizer, prompt),
+      stream_(sampling.stop_strings) {
+    reply_.speed.tokens_read = decoder_.start(prompt.tokens.empty() ? tokenizer.encode_prompt("") : prompt.tokens);
+    if (sampler_.is_complete()) reply_.stop = StopReason::end;
+    if (most_tokens_ == 0) reply_.stop = StopReason::length;
 }
 
 std::string Generation::advance(gpu::Clock::time_point deadline) {
@@ -36,22 +26,25 @@ std::string Generation::advance(gpu::Clock::time_point deadline) {
 }
 
 std::string Generation::write_token() {
-    const Token token = draw();
-    const double seconds = gpu::seconds_since(started_);
-    if (reply_.ids.empty()) {
-        reply_.speed.seconds_to_start = seconds;
-    } else {
-        reply_.speed.tokens_per_second = real(reply_.ids.size()) / (seconds - reply_.speed.seconds_to_start);
-    }
+    std::vector<float> logits = decoder_.logits();
+    const std::vector<float> recorded = records_choices_ ? logits : std::vector<float>();
+    const size_t index = reply_.ids.size();
+    Candidates candidates = sampler_.narrow(std::move(logits));
+    const Token token = index < dictated_.size() ? dictated_[index] : sampler_.draw(std::move(candidates));
+    if (std::cmp_greater_equal(token, tokenizer_.size())) fail("the model has no token {}", token);
+    update_speed();
 
     std::string text;
-    if (std::ranges::count(ends_, token) != 0) {
+    if (sampler_.is_end(token)) {
         reply_.stop = StopReason::end;
     } else {
-        text = stream_.add(tokenizer_.bytes_after(reply_.ids.empty() ? token : reply_.ids.back(), token));
+        if (records_choices_) reply_.choices.push_back(choice_among(recorded, token));
+        text = stream_.add(bytes_of(token));
         reply_.ids.push_back(token);
+        sampler_.accept(token);
         decoder_.append(token);
-        if (reply_.ids.size() == sampling_.tokens) reply_.stop = StopReason::length;
+        if (reply_.ids.size() >= most_tokens_) reply_.stop = StopReason::length;
+        if (sampler_.is_complete()) reply_.stop = StopReason::end;
         if (stream_.stopped()) reply_.stop = StopReason::string;
     }
     if (finished()) text += stream_.finish();
@@ -59,10 +52,28 @@ std::string Generation::write_token() {
     return text;
 }
 
-Token Generation::draw() {
-    std::vector<float> logits = decoder_.logits();
-    for (const Token token : never_drawn_) logits[token] = -INFINITY;
-    return draw_token(logits, sampling_, random_);
+void Generation::update_speed() {
+    const double seconds = gpu::seconds_since(started_);
+    if (reply_.ids.empty()) {
+        reply_.speed.seconds_to_start = seconds;
+    } else {
+        reply_.speed.tokens_per_second = real(reply_.ids.size()) / (seconds - reply_.speed.seconds_to_start);
+    }
+}
+
+std::string Generation::bytes_of(Token token) const {
+    return sampler_.is_end(token) ? "" : tokenizer_.bytes_after(reply_.ids.empty() ? token : reply_.ids.back(), token);
+}
+
+Choice Generation::choice_among(const std::vector<float>& logits, Token taken) const {
+    Candidates all(logits);
+    const std::span<const float> probabilities = all.probabilities();
+    const auto option = [&](Token token) {
+        return Option{.token = token, .bytes = bytes_of(token), .probability = probabilities[token]};
+    };
+    Choice choice{.taken = option(taken)};
+    for (const size_t place : likeliest(logits, 6)) choice.likeliest.push_back(option(static_cast<Token>(place)));
+    return choice;
 }
 
 }  // namespace parrotlet

@@ -1,18 +1,21 @@
 // One reply, written a token at a time.
 #pragma once
 
-#include "engine/random.h"
 #include "engine/sample/decoder.h"
-#include "engine/sample/sampling.h"
+#include "engine/sample/sampler.h"
 #include "engine/sample/text_stream.h"
-#include "engine/text/tokenizer.h"
 
 namespace parrotlet {
 
 class Generation {
 public:
     /// An empty prompt starts a new document.
-    Generation(Decoder& decoder, const Tokenizer& tokenizer, const Tokens& prompt, Sampling sampling);
+    Generation(Decoder& decoder, const Tokenizer& tokenizer, const Prompt& prompt, const Sampling& sampling);
+
+    /// Makes the reply start with these tokens, as if they had been drawn.
+    void dictate(Tokens tokens) { dictated_ = std::move(tokens); }
+    /// Has the reply say how each token came about.
+    void record_choices() { records_choices_ = true; }
 
     /// Reads and draws until soon after the deadline. Returns the text that this adds to the reply.
     std::string advance(gpu::Clock::time_point deadline);
@@ -22,15 +25,17 @@ public:
 
 private:
     std::string write_token();
-    Token draw();
+    void update_speed();
+    [[nodiscard]] std::string bytes_of(Token token) const;
+    [[nodiscard]] Choice choice_among(const std::vector<float>& logits, Token taken) const;
 
     Decoder& decoder_;
     const Tokenizer& tokenizer_;
-    Sampling sampling_;
-    Random random_;
+    size_t most_tokens_;
+    Sampler sampler_;
     TextStream stream_;
-    Tokens ends_;
-    Tokens never_drawn_;
+    Tokens dictated_;
+    bool records_choices_ = false;
     Reply reply_;
     gpu::Clock::time_point started_ = gpu::Clock::now();
 };

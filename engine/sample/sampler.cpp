@@ -2,51 +2,102 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <random>
 
 #include "engine/error.h"
+#include "engine/real.h"
+#include "engine/sample/grammar/json_schema.h"
 
 namespace parrotlet {
-namespace {
 
-/// How many of the candidates, likeliest first, it takes to pass `share` of their probability.
-size_t count_to_reach(double share, const Tokens& candidates, std::span<const float> logits, double temperature) {
-    std::vector<double> running;
-    double total = 0;
-    for (const Token token : candidates) {
-        total += std::exp((logits[token] - logits[candidates.front()]) / temperature);
-        running.push_back(total);
+Sampler::Sampler(const Sampling& sampling, const Tokenizer& tokenizer, const Prompt& prompt)
+    : sampling_(sampling),
+      vocabulary_(tokenizer.size()),
+      random_(sampling.seed.value_or(std::random_device()()), Purpose::sampling),
+      ends_(tokenizer.vocabulary().ends),
+      history_(prompt.tokens),
+      most_surprise_(2 * sampling.mirostat_tau) {
+    std::ranges::copy(prompt.further_ends, std::back_inserter(ends_));
+    if (sampling.ignore_end) never_drawn_ = ends_;
+    for (size_t id = 0; id < vocabulary_; ++id) {
+        if (tokenizer.vocabulary().entries[id].kind == Vocabulary::Kind::unused)
+            never_drawn_.push_back(static_cast<Token>(id));
     }
-    return static_cast<size_t>(std::ranges::lower_bound(running, share * total) - running.begin()) + 1;
+    for (const auto& [token, bias] : sampling.logit_bias) {
+        if (std::cmp_greater_equal(token, vocabulary_))
+            fail("there is no token {} to bias; the model has {}", token, vocabulary_);
+    }
+    if (!sampling.grammar.empty() || !sampling.json_schema.empty())
+        constraint_.emplace(
+            parse_gbnf(sampling.grammar.empty() ? gbnf_for_schema(sampling.json_schema) : sampling.grammar), tokenizer,
+            ends_);
+
+    for (const StageKind kind : sampling.mirostat == 0 ? sampling.stages : std::vector<StageKind>()) {
+        if (Stage stage = make_stage(kind, sampling, tokenizer, random_)) stages_.push_back(std::move(stage));
+    }
+    // Before a last temperature, which would sharpen the probabilities that it judges by. It could end a grammar early.
+    if (prompt.has_gap && !constraint_ && !sampling.ignore_end && sampling.mirostat == 0) {
+        const bool ends_in_temperature = !sampling.stages.empty() && sampling.stages.back() == StageKind::temperature;
+        stages_.insert(stages_.end() - (ends_in_temperature ? 1 : 0), infill_stage(tokenizer, ends_));
+    }
 }
 
-/// Likeliest first. Nearly all tokens fall at the first comparison, with the least of those that were in the running.
-Tokens likeliest(std::span<const float> logits, size_t count) {
-    const auto is_likelier = [&](Token a, Token b) { return std::pair(logits[a], b) > std::pair(logits[b], a); };
-    Tokens candidates;
-    float least = -INFINITY;
-    for (size_t token = 0; token < logits.size(); ++token) {
-        if (logits[token] < least) continue;
-        if (!(logits[token] < INFINITY))
-            fail("the model's predictions are not finite numbers; in f16, try --precision f32");
-        candidates.push_back(static_cast<Token>(token));
-        if (candidates.size() < 2 * count) continue;
-        std::ranges::nth_element(candidates, candidates.begin() + static_cast<std::ptrdiff_t>(count - 1), is_likelier);
-        candidates.resize(count);
-        least = logits[candidates.back()];
-    }
-    std::ranges::sort(candidates, is_likelier);
-    candidates.resize(std::min(count, candidates.size()));
+Candidates Sampler::narrow(std::vector<float> logits) {
+    unsigned faulty = 0;  // Counted, since a loop that can end early is not vectorised.
+    for (const float logit : logits) faulty += logit < INFINITY ? 0 : 1;
+    if (faulty != 0) fail("the model's predictions are not finite numbers; in f16, try --precision f32");
+
+    for (const Token token : never_drawn_) logits[token] = -INFINITY;
+    for (const auto& [token, bias] : sampling_.logit_bias) logits[token] += bias;
+    if (constraint_) constraint_->mask(logits);
+    if (std::ranges::all_of(logits, [](float logit) { return logit == -INFINITY; }))
+        fail("{} leaves the model no token to write", constraint_ ? "the grammar" : "the bias");
+
+    Candidates candidates(std::move(logits));
+    for (const Stage& stage : stages_) stage(candidates, history_);
+    if (sampling_.mirostat != 0) narrow_by_mirostat(candidates);
     return candidates;
 }
 
-}  // namespace
+void Sampler::narrow_by_mirostat(Candidates& candidates) const {
+    apply_temperature(candidates, sampling_.temperature);
+    const std::span<const float> logits = candidates.logits();
+    const std::vector<size_t> best = likeliest(logits, sampling_.mirostat == 1 ? 100 : 1);
+    if (sampling_.mirostat == 2) {
+        const double spare = most_surprise_ * std::numbers::ln2 + std::log(candidates.probabilities()[best[0]]);
+        candidates.keep_from(logits[best[0]] - static_cast<float>(std::max(spare, 0.0)));
+        return;
+    }
+    // Fits Zipf's exponent to the likeliest, and keeps as many as would give that surprise under his law.
+    double products = 0;
+    double squares = 0;
+    for (size_t rank = 1; rank < best.size(); ++rank) {
+        const double step = std::log(real(rank + 1) / real(rank));
+        products += step * (logits[best[rank - 1]] - logits[best[rank]]);
+        squares += step * step;
+    }
+    const double excess = products / squares - 1;
+    const double count =
+        std::pow(excess * std::exp2(most_surprise_) / (1 - std::pow(real(vocabulary_), -excess)), 1 / (1 + excess));
+    candidates.keep_likeliest(count >= 1 ? static_cast<size_t>(std::min(count, real(vocabulary_))) : 1);
+}
 
-Token draw_token(std::span<const float> logits, const Sampling& sampling, Random& random) {
-    if (sampling.temperature == 0) return likeliest(logits, 1).front();
-    Tokens candidates =
-        likeliest(logits, sampling.top_k == 0 ? logits.size() : std::min(sampling.top_k, logits.size()));
-    if (sampling.top_p < 1) candidates.resize(count_to_reach(sampling.top_p, candidates, logits, 1));
-    return candidates[count_to_reach(random.uniform(), candidates, logits, sampling.temperature) - 1];
+Token Sampler::draw(Candidates candidates) {
+    const std::span<const float> probabilities = candidates.probabilities();
+    size_t drawn = 0;
+    double left = random_.uniform();
+    for (size_t place = 0; place < probabilities.size() && left >= 0; ++place) {
+        if (probabilities[place] > 0) drawn = place;
+        left -= probabilities[place];
+    }
+    most_surprise_ -= sampling_.mirostat_eta * (-std::log2(probabilities[drawn]) - sampling_.mirostat_tau);
+    return candidates.token(drawn);
+}
+
+void Sampler::accept(Token token) {
+    history_.push_back(token);
+    if (constraint_) constraint_->accept(token);
 }
 
 }  // namespace parrotlet

@@ -296,32 +296,58 @@ void Library::remove_model(const ImportedModel& model) {
 
 std::vector<Conversation> Library::conversations(Speaker speaker) {
     std::vector<Conversation> conversations;
-    Query query(
-        *database_,
-        "SELECT conversation, message, reply FROM exchanges JOIN conversations ON conversations.id = conversation"
-        " WHERE run = ? OR model = ? ORDER BY conversation, exchanges.id",
-        speaker.run, speaker.model);
+    Query query(*database_,
+                "SELECT conversation, message, reply, title, system_prompt, template FROM exchanges"
+                " JOIN conversations ON conversations.id = conversation"
+                " WHERE run = ? OR model = ? ORDER BY conversation, exchanges.id",
+                speaker.run, speaker.model);
     while (query.executeStep()) {
         const std::int64_t id = query.getColumn(0).getInt64();
-        if (conversations.empty() || conversations.back().id != id) conversations.push_back({.id = id});
-        conversations.back().exchanges.push_back({.message = query.text(1), .reply = query.text(2)});
+        if (conversations.empty() || conversations.back().id != id) {
+            const auto format =
+                static_cast<size_t>(std::ranges::find(template_names, query.text(5)) - template_names.begin());
+            conversations.push_back({.id = id,
+                                     .title = query.text(3),
+                                     .dialogue = {.format = static_cast<ChatTemplate>(format % template_names.size()),
+                                                  .system_prompt = query.text(4)}});
+        }
+        conversations.back().dialogue.exchanges.push_back({.message = query.text(1), .reply = query.text(2)});
     }
     return conversations;
 }
 
-std::int64_t Library::add_exchange(Speaker speaker, std::int64_t conversation, const Exchange& exchange) {
+std::int64_t Library::add_exchange(Speaker speaker, const Conversation& conversation, const Exchange& exchange,
+                                   bool replaces) {
     SQLite::Transaction transaction(*database_);
-    if (conversation == 0) {
-        Query(*database_, "INSERT INTO conversations (run, model) VALUES (nullif(?, 0), nullif(?, 0))", speaker.run,
-              speaker.model)
+    const Dialogue& dialogue = conversation.dialogue;
+    const std::string format(template_names.at(static_cast<size_t>(dialogue.format)));
+    std::int64_t id = conversation.id;
+    Query insertion(*database_, "INSERT INTO exchanges (conversation, message, reply) VALUES (?, ?, ?)");
+    if (Query(*database_, "UPDATE conversations SET system_prompt = ?, template = ? WHERE id = ?",
+              dialogue.system_prompt, format, id)
+            .exec() == 0) {
+        Query(*database_,
+              "INSERT INTO conversations (run, model, title, system_prompt, template) VALUES (nullif(?, 0), nullif(?, "
+              "0), ?, ?, ?)",
+              speaker.run, speaker.model, conversation.title, dialogue.system_prompt, format)
             .exec();
-        conversation = database_->getLastInsertRowid();
+        id = database_->getLastInsertRowid();
+        for (const Exchange& earlier : dialogue.exchanges) insertion.with(id, earlier.message, earlier.reply).exec();
+    } else if (replaces) {
+        // By its place, since another window may have added more.
+        Query replacement(*database_,
+                          "UPDATE exchanges SET message = ?, reply = ? WHERE id ="
+                          " (SELECT id FROM exchanges WHERE conversation = ? ORDER BY id LIMIT 1 OFFSET ?)",
+                          exchange.message, exchange.reply, id, dialogue.exchanges.size());
+        replaces = replacement.exec() != 0;
     }
-    Query(*database_, "INSERT INTO exchanges (conversation, message, reply) VALUES (?, ?, ?)", conversation,
-          exchange.message, exchange.reply)
-        .exec();
+    if (!replaces || id != conversation.id) insertion.with(id, exchange.message, exchange.reply).exec();
     transaction.commit();
-    return conversation;
+    return id;
+}
+
+void Library::rename_conversation(std::int64_t conversation, const std::string& title) {
+    Query(*database_, "UPDATE conversations SET title = ? WHERE id = ?", title, conversation).exec();
 }
 
 void Library::delete_conversation(std::int64_t conversation) {

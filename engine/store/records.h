@@ -74,11 +74,14 @@ struct ImportedModel {
 struct Speaker {
     RunId run = 0;
     ModelId model = 0;
+
+    bool operator==(const Speaker&) const = default;
 };
 
 struct Conversation {
     std::int64_t id = 0;  ///< Zero until it is stored.
-    std::vector<Exchange> exchanges;
+    std::string title;    ///< Empty until it is renamed.
+    Dialogue dialogue;
 };
 
 }  // namespace parrotlet

@@ -7,6 +7,7 @@
 #include "engine/error.h"
 #include "engine/formats/hf_tokenizer.h"
 #include "engine/formats/safetensors.h"
+#include "engine/text/infill.h"
 
 namespace parrotlet {
 namespace {
@@ -88,6 +89,7 @@ Tokenizer RunFolder::read_tokenizer() const {
     for (const Merge& merge : saved.merges) {
         if (std::cmp_less(std::max(merge.first, merge.second), tokenizer.size())) tokenizer.add(merge);
     }
+    if (saved.entries.size() > tokenizer.size()) tokenizer = with_gap_tokens(tokenizer);
     if (!std::ranges::equal(saved.entries, tokenizer.vocabulary().entries, {}, &Vocabulary::Entry::text,
                             &Vocabulary::Entry::text))
         fail("{} is damaged: its tokens are not those of its merges", path.string());

@@ -86,6 +86,11 @@ constexpr std::array migrations{R"sql(
     INSERT INTO owned_conversations (id, run, created) SELECT id, run, created FROM conversations;
     DROP TABLE conversations;
     ALTER TABLE owned_conversations RENAME TO conversations;
+)sql",
+                                R"sql(
+    ALTER TABLE conversations ADD COLUMN title TEXT NOT NULL DEFAULT '';
+    ALTER TABLE conversations ADD COLUMN system_prompt TEXT NOT NULL DEFAULT '';
+    ALTER TABLE conversations ADD COLUMN template TEXT NOT NULL DEFAULT 'auto';
 )sql"};
 
 size_t format_of(SQLite::Database& database) {

@@ -23,8 +23,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, start, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextSize, bytes, tokens, documents)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunSettings, model, parameters, tokenizer, text, batch, micro_batch,
                                                 streams, recomputes, kernels, optimizer, learning_rate, weight_decay,
-                                                dropout, label_smoothing, bpe_dropout, precision, seed, save_every,
-                                                sample_prompt)
+                                                dropout, label_smoothing, bpe_dropout, infill, precision, seed,
+                                                save_every, sample_prompt)
 // NOLINTEND(modernize-avoid-c-arrays, modernize-type-traits, misc-const-correctness)
 
 }  // namespace parrotlet

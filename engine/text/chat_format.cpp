@@ -1,7 +1,10 @@
 #include "engine/text/chat_format.h"
 
+#include <fmt/chrono.h>
+
 #include <regex>
 
+#include "engine/error.h"
 #include "engine/text/utf8.h"
 
 namespace parrotlet {
@@ -10,16 +13,6 @@ namespace {
 /// A token carries the space before its word, so a model has hardly ever seen a space on its own.
 std::string without_trailing_spaces(const std::string& text) {
     return text.substr(0, text.find_last_not_of(' ') + 1);
-}
-
-std::string running_text(const std::string& system_prompt, const std::vector<Exchange>& earlier,
-                         const std::string& message) {
-    std::string text = system_prompt.empty() ? "" : system_prompt + '\n';
-    for (const Exchange& exchange : earlier) {
-        text += without_trailing_spaces(exchange.message) + exchange.reply;
-        if (!text.ends_with('\n')) text += '\n';
-    }
-    return text + without_trailing_spaces(message);
 }
 
 bool contains(std::string_view text, std::string_view part) {
@@ -31,6 +24,127 @@ bool writes_beginning(const Vocabulary& vocabulary) {
     if (!vocabulary.beginning) return false;
     const std::string opening = vocabulary.chat_template.substr(0, vocabulary.chat_template.find("<|im_start|>"));
     return contains(opening, "bos_token") || contains(opening, vocabulary.entries[*vocabulary.beginning].text);
+}
+
+std::string_view trimmed(std::string_view text, std::string_view characters = " \t\n\r\f\v") {
+    text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
+    return text.substr(0, text.find_last_not_of(characters) + 1);
+}
+
+/// The control tokens that a format needs. The last ends a reply.
+std::vector<std::string_view> controls_of(ChatTemplate format) {
+    if (format == ChatTemplate::chatml) return {"<|im_start|>", "<|im_end|>"};
+    if (format == ChatTemplate::llama3)
+        return {"<|begin_of_text|>", "<|start_header_id|>", "<|end_header_id|>", "<|eot_id|>"};
+    if (format == ChatTemplate::genai) {
+        return {"<bos>",        "<|system_start|>",    "<|system_end|>",   "<|user_start|>",
+                "<|user_end|>", "<|assistant_start|>", "<|assistant_end|>"};
+    }
+    return {};
+}
+
+/// Llama 3.1 and later open every conversation with two dates. Some templates fix today's.
+std::string llama_dates(const std::string& source) {
+    std::smatch cutoff, fixed;
+    static const std::regex cutoff_line(R"(Cutting Knowledge Date: [\w ]{1,40})");
+    static const std::regex fixed_date(R"(date_string = "([\w ]{1,40}))");
+    if (!std::regex_search(source, cutoff, cutoff_line)) return {};
+    const bool is_fixed = !contains(source, "strftime_now") && std::regex_search(source, fixed, fixed_date);
+    return fmt::format("{}\nToday Date: {}\n\n", cutoff.str(),
+                       is_fixed ? fixed.str(1) : fmt::format("{:%d %b %Y}", fmt::localtime(std::time(nullptr))));
+}
+
+/// Spells the parts of a conversation in one format.
+class Spelling {
+public:
+    Spelling(const Tokenizer& tokenizer, ChatTemplate format)
+        : tokenizer_(tokenizer), source_(tokenizer.vocabulary().chat_template), format_(format) {}
+
+    Tokens opening(std::string system) {
+        const Vocabulary& vocabulary = tokenizer_.vocabulary();
+        if (format_ == ChatTemplate::plain ? vocabulary.adds_beginning
+                                           : format_ == ChatTemplate::chatml && writes_beginning(vocabulary))
+            tokens_ = tokenizer_.encode_prompt("");
+        if (format_ == ChatTemplate::llama3 || format_ == ChatTemplate::genai) control(controls_of(format_).front());
+        if (format_ == ChatTemplate::chatml && system.empty()) system = default_system_prompt(vocabulary);
+        const std::string dates = format_ == ChatTemplate::llama3 ? llama_dates(source_) : "";
+        if (format_ == ChatTemplate::plain) {
+            text(system.empty() ? "" : system + '\n');
+        } else if (!system.empty() || !dates.empty()) {
+            turn("system", system, dates);
+        }
+        return std::exchange(tokens_, {});
+    }
+
+    Tokens exchange(const Exchange& exchange) {
+        if (format_ == ChatTemplate::plain) {
+            const std::string whole = without_trailing_spaces(exchange.message) + exchange.reply;
+            text(whole.ends_with('\n') ? whole : whole + '\n');
+        } else {
+            turn("user", exchange.message);
+            // A model that thinks is not shown its earlier thoughts.
+            std::string_view reply = exchange.reply;
+            if (const size_t end = reply.rfind("</think>");
+                end != std::string_view::npos && contains(source_, "</think>"))
+                reply.remove_prefix(std::min(reply.find_first_not_of('\n', end + 8), reply.size()));
+            turn("assistant", reply);
+        }
+        return std::exchange(tokens_, {});
+    }
+
+    Tokens question(const std::string& message) {
+        if (format_ == ChatTemplate::plain) {
+            text(without_trailing_spaces(message));
+        } else {
+            turn("user", message);
+            begin_turn("assistant", "");
+        }
+        return std::exchange(tokens_, {});
+    }
+
+private:
+    void control(std::string_view name) { tokens_.push_back(tokenizer_.control(name).value()); }
+    void text(const std::string& words) {
+        std::ranges::copy(tokenizer_.encode(repair_utf8(words)), std::back_inserter(tokens_));
+    }
+
+    void begin_turn(const std::string& role, const std::string& content) {
+        if (format_ == ChatTemplate::chatml) {
+            control("<|im_start|>");
+            text(role + '\n' + content);
+        } else if (format_ == ChatTemplate::llama3) {
+            control("<|start_header_id|>");
+            text(role);
+            control("<|end_header_id|>");
+            text("\n\n" + content);
+        } else {
+            control("<|" + role + "_start|>");
+            text(content);
+        }
+    }
+
+    void turn(const std::string& role, std::string_view content, const std::string& preamble = {}) {
+        begin_turn(role, preamble + std::string(format_ == ChatTemplate::llama3 ? trimmed(content) : content));
+        control(format_ == ChatTemplate::genai ? "<|" + role + "_end|>" : std::string(controls_of(format_).back()));
+        if (format_ == ChatTemplate::chatml) text("\n");
+    }
+
+    const Tokenizer& tokenizer_;
+    const std::string& source_;
+    ChatTemplate format_;
+    Tokens tokens_;
+};
+
+/// How many exchanges to forget. It forgets a quarter more than it must, and as it would have at each turn on the way
+/// here, so that the next turns start the same and find that in the cache.
+size_t exchanges_to_forget(const std::vector<Tokens>& parts, size_t room) {
+    size_t forgotten = 0;
+    size_t tokens = 0;
+    for (size_t index = 0; index < parts.size(); ++index) {
+        if ((tokens += parts[index].size()) <= room) continue;
+        while (tokens > room / 4 * 3 && forgotten < index) tokens -= parts[forgotten++].size();
+    }
+    return forgotten;
 }
 
 }  // namespace
@@ -52,36 +166,69 @@ std::string default_system_prompt(const Vocabulary& vocabulary) {
     return {};
 }
 
-bool converses(const Tokenizer& tokenizer) {
+std::optional<ChatTemplate> template_of(const Tokenizer& tokenizer) {
     const std::string& source = tokenizer.vocabulary().chat_template;
-    return contains(source, "<|im_start|>") && !contains(source, "<|im_sep|>") && tokenizer.control("<|im_start|>") &&
-           tokenizer.control("<|im_end|>");
+    if (source.empty() || source == plain_template) return ChatTemplate::plain;
+    const auto uses = [&](std::string_view name) { return contains(source, name) && tokenizer.control(name); };
+    if (uses("<|im_start|>") && uses("<|im_end|>") && !contains(source, "<|im_sep|>")) return ChatTemplate::chatml;
+    if (uses("<|start_header_id|>") && uses("<|eot_id|>")) return ChatTemplate::llama3;
+    return source == genai_template ? std::optional(ChatTemplate::genai) : std::nullopt;
 }
 
-Tokens chat_prompt(const Tokenizer& tokenizer, const std::string& system_prompt, const std::vector<Exchange>& earlier,
-                   const std::string& message) {
-    if (!converses(tokenizer))
-        return tokenizer.encode_prompt(repair_utf8(running_text(system_prompt, earlier, message)));
-
-    Tokens tokens;
-    if (writes_beginning(tokenizer.vocabulary())) tokens.push_back(*tokenizer.vocabulary().beginning);
-    const auto add = [&](std::string_view control, const std::string& text) {
-        tokens.push_back(*tokenizer.control(control));
-        std::ranges::copy(tokenizer.encode(repair_utf8(text)), std::back_inserter(tokens));
-    };
-    const auto add_turn = [&](const std::string& role, const std::string& text) {
-        add("<|im_start|>", role + '\n' + text);
-        add("<|im_end|>", "\n");
-    };
-    const std::string system = system_prompt.empty() ? default_system_prompt(tokenizer.vocabulary()) : system_prompt;
-    if (!system.empty()) add_turn("system", system);
-    for (const Exchange& exchange : earlier) {
-        add_turn("user", exchange.message);
-        add_turn("assistant", exchange.reply);
+ChatTemplate resolve(ChatTemplate format, const Tokenizer& tokenizer) {
+    const std::optional<ChatTemplate> chosen = format == ChatTemplate::own ? template_of(tokenizer) : format;
+    if (!chosen) {
+        const std::string& source = tokenizer.vocabulary().chat_template;
+        static const std::regex marker(R"(<[|｜]?[\w▁]{2,30}[|｜]*>|\[[A-Z]{2,20}\]|### \w{2,20})");
+        std::smatch found;
+        fail(
+            "the model's chat template, {}, is not one that Parrotlet knows; choose a template (--template): "
+            "plain, chatml, llama3 or genai",
+            std::regex_search(source, found, marker)
+                ? "with " + found.str()
+                : fmt::format("which begins \"{:.40}\"", repair_utf8(trimmed(source))));
     }
-    add_turn("user", message);
-    add("<|im_start|>", "assistant\n");
-    return tokens;
+    for (const std::string_view name : controls_of(*chosen)) {
+        if (!tokenizer.control(name))
+            fail("the {} template needs the token {}, which this model lacks",
+                 template_names.at(static_cast<size_t>(*chosen)), name);
+    }
+    return *chosen;
+}
+
+Prompt chat_prompt(const Tokenizer& tokenizer, const Dialogue& dialogue, const std::string& message,
+                   size_t most_tokens) {
+    const ChatTemplate format = resolve(dialogue.format, tokenizer);
+    Spelling spelling(tokenizer, format);
+    Prompt prompt{.tokens = spelling.opening(dialogue.system_prompt)};
+    if (format != ChatTemplate::plain) prompt.further_ends = {tokenizer.control(controls_of(format).back()).value()};
+    std::vector<Tokens> parts;
+    for (const Exchange& exchange : dialogue.exchanges) parts.push_back(spelling.exchange(exchange));
+    parts.push_back(spelling.question(message));
+    if (prompt.tokens.size() > most_tokens / 8 * 7 && !dialogue.system_prompt.empty())
+        fail("the system prompt has {} tokens, which leaves the model no room for a message; shorten it",
+             prompt.tokens.size());
+
+    const size_t room = most_tokens - std::min(prompt.tokens.size(), most_tokens / 8 * 7);
+    // Running text needs no whole turns, and its contexts are short.
+    if (format != ChatTemplate::plain) prompt.forgotten = exchanges_to_forget(parts, room);
+    Tokens backwards;
+    size_t first = parts.size();
+    while (first > prompt.forgotten && backwards.size() < room)
+        std::ranges::reverse_copy(parts[--first], std::back_inserter(backwards));
+    prompt.forgotten = std::min(first, dialogue.exchanges.size());
+    backwards.resize(std::min(backwards.size(), room));
+    std::ranges::reverse_copy(backwards, std::back_inserter(prompt.tokens));
+    return prompt;
+}
+
+Thinking split_thinking(std::string_view reply) {
+    constexpr std::string_view start = "<think>", end = "</think>";
+    if (!trimmed(reply).starts_with(start)) return {.answer = reply};
+    reply.remove_prefix(reply.find(start) + start.size());
+    const size_t at = reply.find(end);
+    return {.thoughts = trimmed(reply.substr(0, at)),
+            .answer = at == std::string_view::npos ? "" : trimmed(reply.substr(at + end.size()))};
 }
 
 }  // namespace parrotlet

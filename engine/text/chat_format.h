@@ -1,6 +1,7 @@
 // Turns a conversation into the tokens after which a model writes its reply.
 #pragma once
 
+#include "engine/text/prompt.h"
 #include "engine/text/tokenizer.h"
 
 namespace parrotlet {
@@ -23,10 +24,40 @@ inline std::string template_to_export(const Vocabulary& vocabulary) {
 /// What a ChatML template gives a conversation that has no system prompt. It may be empty.
 std::string default_system_prompt(const Vocabulary& vocabulary);
 
-/// Whether the model takes turns in ChatML. Any other reads a conversation as one text, which it continues.
-bool converses(const Tokenizer& tokenizer);
+/// With `plain`, a model reads a conversation as one text, which it continues. `own` is whichever the model has.
+enum class ChatTemplate : std::uint8_t { own, plain, chatml, llama3, genai };
+constexpr std::array<std::string_view, 5> template_names{"auto", "plain", "chatml", "llama3", "genai"};
 
-Tokens chat_prompt(const Tokenizer& tokenizer, const std::string& system_prompt, const std::vector<Exchange>& earlier,
-                   const std::string& message);
+/// What GenAI's models that converse are given as their template, since their files have none.
+constexpr std::string_view genai_template =
+    "<bos>{% for message in messages %}<|{{ message['role'] }}_start|>{{ message['content'] }}<|{{ message['role'] "
+    "}}_end|>"
+    "{% endfor %}{% if add_generation_prompt %}<|assistant_start|>{% endif %}";
+
+/// Empty if its template is none that we know.
+std::optional<ChatTemplate> template_of(const Tokenizer& tokenizer);
+inline bool converses(const Tokenizer& tokenizer) {
+    return template_of(tokenizer) != ChatTemplate::plain;
+}
+
+struct Dialogue {
+    ChatTemplate format = ChatTemplate::own;
+    std::string system_prompt;
+    std::vector<Exchange> exchanges;
+};
+
+/// The format that it comes to. Throws, naming the model's template, if that is unknown or it lacks the format's
+/// tokens.
+ChatTemplate resolve(ChatTemplate format, const Tokenizer& tokenizer);
+
+/// To keep to `most_tokens`, the earliest exchanges go, and then the start of the message. The system prompt stays.
+Prompt chat_prompt(const Tokenizer& tokenizer, const Dialogue& dialogue, const std::string& message,
+                   size_t most_tokens);
+
+/// A reply, taken apart at the end of its <think> block. One that is still thinking has no answer.
+struct Thinking {
+    std::string_view thoughts, answer;
+};
+Thinking split_thinking(std::string_view reply);
 
 }  // namespace parrotlet

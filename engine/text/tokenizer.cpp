@@ -138,6 +138,7 @@ Tokenizer::Tokenizer(Vocabulary vocabulary)
     for (Token token = 0; std::cmp_less(token, size()); ++token) {
         const std::string& text = text_of(token);
         const Kind kind = vocabulary_.entries[token].kind;
+        if (kind == Kind::added || kind == Kind::control) by_name_.emplace(text, token);
         if (kind == Kind::added && !text.empty()) added_[text.front()].push_back(token);
         if (kind == Kind::normal || kind == Kind::added) by_text_.emplace(text, token);
         if (kind != Kind::unused && text.size() == 1) by_byte_[static_cast<unsigned char>(text.front())] = token;
@@ -194,10 +195,8 @@ std::string Tokenizer::bytes_after(Token previous, Token token) const {
 }
 
 std::optional<Token> Tokenizer::control(std::string_view name) const {
-    const auto found = std::ranges::find_if(
-        vocabulary_.entries, [&](const auto& entry) { return entry.kind == Kind::control && entry.text == name; });
-    return found != vocabulary_.entries.end() ? std::optional(static_cast<Token>(found - vocabulary_.entries.begin()))
-                                              : std::nullopt;
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 Tokens Tokenizer::encode_texts(const std::vector<std::string_view>& texts, const std::stop_token& stop) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <stop_token>
 #include <unordered_map>
 
@@ -40,6 +41,7 @@ public:
     /// The same, except that a UTF-16 pair becomes its character, with the second of its tokens.
     [[nodiscard]] std::string bytes_after(Token previous, Token token) const;
 
+    /// A control token, or one that was added.
     [[nodiscard]] std::optional<Token> control(std::string_view name) const;
     [[nodiscard]] size_t size() const { return vocabulary_.entries.size(); }
     [[nodiscard]] const std::vector<Merge>& merges() const { return vocabulary_.merges; }
@@ -63,6 +65,7 @@ private:
     Vocabulary vocabulary_;
     Splitter splitter_;
     std::unordered_map<std::string, Token> by_text_;  ///< Those that a text can have.
+    std::map<std::string, Token, std::less<>> by_name_;
     std::array<std::optional<Token>, 256> by_byte_;
     std::unordered_map<std::uint64_t, Merged> merged_;
     std::unordered_map<char, Tokens> added_;  ///< By their first byte, longest first.

@@ -36,6 +36,34 @@ Batch with_merges_undone(const Batch& batch, size_t length, const Tokenizer& tok
     return respelt;
 }
 
+Batch with_gaps(const Batch& batch, size_t length, GapTokens gap, Random random) {
+    constexpr size_t markers = 4;
+    Batch changed;
+    for (size_t start = 0; start < batch.inputs.size(); start += length) {
+        Tokens text{batch.inputs[start]};
+        std::ranges::copy(TokenSpan(batch.targets).subspan(start, length), std::back_inserter(text));
+        Tokens examples;
+        const auto add = [&](Token marker, TokenSpan part) {
+            examples.push_back(marker);
+            std::ranges::copy(part, std::back_inserter(examples));
+        };
+        const bool has_gaps = random.uniform() < 0.5;
+        for (TokenSpan rest = text; has_gaps && examples.size() <= length;) {
+            const size_t size = 1 + random.below(std::min(rest.size(), length - markers));
+            // Most gaps that people leave are short.
+            const size_t middle = random.below(1 + random.below(size + 1));
+            const size_t before = random.below(size - middle + 1);
+            add(gap.prefix, rest.first(before));
+            add(gap.suffix, rest.first(size).subspan(before + middle));
+            add(gap.middle, rest.subspan(before, middle));
+            examples.push_back(Tokenizer::end_of_text);
+            rest = rest.subspan(size);
+        }
+        changed.add(has_gaps ? examples : text, length);
+    }
+    return changed;
+}
+
 // Leaving out one window's worth gives the offset a whole window to range over.
 ShuffledWindows::ShuffledWindows(TokenSpan text, size_t length, std::uint64_t seed)
     : text_(text), length_(length), seed_(seed), starts_(std::max<size_t>((text.size() - length) / length, 1)) {

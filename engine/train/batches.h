@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/random.h"
-#include "engine/text/tokenizer.h"
+#include "engine/text/infill.h"
 
 namespace parrotlet {
 
@@ -18,6 +18,10 @@ struct Batch {
 /// BPE dropout: takes each token apart into the two that it was merged from, with probability `rate`, and so on down.
 /// The model then meets a text in other spellings at each pass. A sequence keeps its length, and so loses its end.
 Batch with_merges_undone(const Batch& batch, size_t length, const Tokenizer& tokenizer, double rate, Random random);
+
+/// Half the sequences become examples of filling a gap: a stretch of text without its middle, then that, then an end.
+/// Prompts are often short, so the stretches are of any length, and several can share a sequence.
+Batch with_gaps(const Batch& batch, size_t length, GapTokens gap, Random random);
 
 /// Each pass over the text cuts it into windows at a new offset, and takes them in a new order.
 /// A batch depends only on the seed and its step.

@@ -200,6 +200,8 @@ Plan Planner::plan(size_t vocabulary, size_t tokens, double novelty) const {
     settings.weight_decay = options_.weight_decay.value_or(restraint.weight_decay);
     settings.dropout = options_.dropout.value_or(restraint.dropout);
     settings.label_smoothing = options_.label_smoothing.value_or(restraint.label_smoothing);
+    settings.infill = options_.infill;
+    if (settings.infill && settings.model.context < 16) fail("filling gaps needs a context of at least 16 tokens");
     settings.bpe_dropout = options_.bpe_dropout.value_or(restraint.bpe_dropout);
     plan.memory_bytes = fit_to_device(settings, device_);
     plan.settings = settings;

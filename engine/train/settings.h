@@ -37,6 +37,7 @@ struct TrainOptions {
     std::optional<size_t> batch, micro_batch;
     std::optional<OptimizerKind> optimizer;
     std::optional<double> learning_rate, weight_decay, dropout, label_smoothing, bpe_dropout;
+    bool infill = false;  ///< Also teaches the model to fill a gap.
     Precision precision = Precision::automatic;
     std::uint64_t seed = 1;
     size_t save_every = 0;  ///< Steps between checkpoints that are kept for good.
@@ -64,6 +65,7 @@ struct RunSettings {
     double dropout = 0;
     double label_smoothing = 0;
     double bpe_dropout = 0;  ///< At the start. It falls to zero by the end.
+    bool infill = false;
     Precision precision = Precision::f32;
     std::uint64_t seed = 0;
     size_t save_every = 0;

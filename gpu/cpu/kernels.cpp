@@ -54,6 +54,7 @@ namespace parrotlet::gpu::cpu {
 
 HWY_EXPORT(run_any);
 HWY_EXPORT(round_any);
+HWY_EXPORT(softmax_any);
 HWY_EXPORT(target_name);
 HWY_EXPORT(target_converts_f16);
 HWY_EXPORT(target_has_bf16);
@@ -64,6 +65,10 @@ void run_op(const Op& op, ThreadPool& pool, bool bf16) {
 
 void round_to_f16(std::span<const float> values, std::uint16_t* bits) {
     HWY_DYNAMIC_DISPATCH(round_any)(values, bits);
+}
+
+void softmax(std::span<const float> logits, float* out) {
+    HWY_DYNAMIC_DISPATCH(softmax_any)(logits, out);
 }
 
 bool has_bf16() {

@@ -18,6 +18,9 @@ void multiply_quantised(const Matmul& op, ThreadPool& pool);
 /// Gives each number the bits of the nearest f16, many times faster than a cast that must run on any processor.
 void round_to_f16(std::span<const float> values, std::uint16_t* bits);
 
+/// out = softmax(logits), for the sampler, which is on the host whatever the device.
+void softmax(std::span<const float> logits, float* out);
+
 bool has_bf16();
 bool has_vnni();
 bool converts_f16();

@@ -11,6 +11,22 @@
 HWY_BEFORE_NAMESPACE();
 namespace parrotlet::gpu::cpu::HWY_NAMESPACE {
 
+/// Unlike an op, it cannot read past the end.
+inline void softmax_any(std::span<const float> logits, float* out) {
+    const size_t whole = logits.size() / lanes * lanes;
+    std::array<float, lanes> rest{};
+    std::ranges::copy(logits.subspan(whole), rest.begin());
+    const Exponentials first = exponentiate(logits.data(), out, whole);
+    const Exponentials last = exponentiate(rest.data(), rest.data(), logits.size() - whole);
+    const float largest = std::max(first.largest, last.largest);
+    const float first_fade = std::exp(first.largest - largest);
+    const float last_fade = std::exp(last.largest - largest);
+    const float sum = first.sum * first_fade + last.sum * last_fade;
+    const Vector share = splat(first_fade / sum);
+    for (Whole part{0}; part.at < whole; part.at += lanes) part.store(out, part.load(out) * share);
+    for (size_t at = whole; at < logits.size(); ++at) out[at] = rest[at - whole] * last_fade / sum;
+}
+
 inline void run(const CrossEntropy& op, ThreadPool& pool) {
     const size_t classes = op.logits.columns;
     const auto* targets = data_of<std::int32_t>(op.targets);

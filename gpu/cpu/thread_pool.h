@@ -27,8 +27,8 @@ public:
     /// Calls `work(task)` for each task below `tasks`, and returns, or throws what one threw, when all are done.
     template <class Work>
     void run(size_t tasks, const Work& work) {
-        if (tasks == 1) {
-            work(size_t{0});
+        if (tasks == 1 || size() == 1) {
+            for (size_t task = 0; task < tasks; ++task) work(task);
         } else {
             share(tasks, std::cref(work));
         }

@@ -41,7 +41,6 @@ double speed_of(Device& device, DataType precision, size_t smallest, size_t larg
 double matmul_speed(Device& device, DataType type, DataType weights) {
     return speed_of(device, type, 256, 4096, [&](Program& program, size_t side) {
         const size_t depth = std::min<size_t>(side, 768);
-
         // With a bias, the depth is not split, and the pipeline is the one that was just checked.
         program.record(Matmul{.a = device.allocate(side, depth, type),
                               .b = device.allocate(side, depth, weights),

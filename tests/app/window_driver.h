@@ -1,19 +1,38 @@
 // Works the real window as a user would, by clicks and keys.
 #pragma once
 
+#include <QApplication>
 #include <QComboBox>
 #include <QDropEvent>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMessageBox>
 #include <QMimeData>
 #include <QPushButton>
 #include <QTabBar>
 #include <QTest>
 #include <QTextEdit>
+#include <QTimer>
 
 #include "app/window/main_window.h"
 
+/// As long as a slow machine may need. A test that passes never waits this long.
+#define EVENTUALLY(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, 120'000)
+
 namespace parrotlet::test {
+
+inline void agree(QMessageBox& box) {
+    for (QAbstractButton* button : box.buttons()) {
+        if (box.buttonRole(button) == QMessageBox::DestructiveRole) button->click();
+    }
+}
+
+/// Answers the dialog that `open` shows.
+template <class Dialog>
+void answer(const std::function<void()>& open, const std::function<void(Dialog&)>& reply) {
+    QTimer::singleShot(0, [&] { reply(dynamic_cast<Dialog&>(*QApplication::activeModalWidget())); });
+    open();
+}
 
 class WindowDriver {
 public:
@@ -62,6 +81,7 @@ public:
 
     void choose(const QString& name, const QString& data) {
         auto* list = find<QComboBox>(name);
+        QTest::keyClick(list, Qt::Key_Home);
         for (int tries = 0; tries < list->count() && !list->currentData().toString().startsWith(data); ++tries)
             QTest::keyClick(list, Qt::Key_Down);
     }

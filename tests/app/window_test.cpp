@@ -12,9 +12,6 @@
 #include "tests/app/window_driver.h"
 #include "tests/support/scratch.h"
 
-/// As long as a slow machine may need. A test that passes never waits this long.
-#define EVENTUALLY(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, 120'000)
-
 namespace parrotlet::test {
 namespace {
 
@@ -23,19 +20,6 @@ using window::Trend;
 
 Points curve(WindowDriver& user, int series) {
     return dynamic_cast<QXYSeries&>(*user.find<QChartView>()->chart()->series().at(series)).points();
-}
-
-void agree(QMessageBox& box) {
-    for (QAbstractButton* button : box.buttons()) {
-        if (box.buttonRole(button) == QMessageBox::DestructiveRole) button->click();
-    }
-}
-
-/// Answers the dialog that `open` shows.
-template <class Dialog>
-void answer(const std::function<void()>& open, const std::function<void(Dialog&)>& reply) {
-    QTimer::singleShot(0, [&] { reply(dynamic_cast<Dialog&>(*QApplication::activeModalWidget())); });
-    open();
 }
 
 void choose_small_model(WindowDriver& user, const QString& steps) {
@@ -215,7 +199,7 @@ private Q_SLOTS:
         EVENTUALLY(user.text("model_title") == "mine");
         user.type("composer", "Once");
         user.click("send");
-        EVENTUALLY(user.find("delete_conversation")->isEnabled());
+        EVENTUALLY(user.find("new_conversation")->isEnabled());
         QVERIFY(user.text("transcript").size() > 10);
         QVERIFY(user.text("reply_speed").contains("tokens a second"));
         answer<QMessageBox>([&] { user.click("remove_model"); }, agree);

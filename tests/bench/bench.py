@@ -12,6 +12,7 @@ from pathlib import Path
 
 from generation import generation
 from running import ROOT, Outcome, cli, config_of, python, row, run, table
+from sampling import sampling
 
 SHAKESPEARE = ROOT.parent / "shared/data/tinyshakespeare.txt"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "parrotlet"
@@ -174,10 +175,13 @@ def window(arguments: argparse.Namespace) -> None:
     row("speed against the command line", f"{in_terminal / figures['seconds']:.0%}")
     for name, key in [("longest stall", "stall"), ("first chat token", "chat"), ("pause", "pause"), ("stop", "stop")]:
         row(name, f"{figures[key + '_ms']} ms")
+    table("A conversation of 1,000 turns", "what", "measured")
+    for name, key in [("opening", "open_turns"), ("slowest frame of a reply", "stream"), ("of scrolling", "scroll")]:
+        row(name, f"{figures[key + '_ms']} ms")
 
 
 def main() -> None:
-    in_order = (throughput, dispatches, learning, other_text, tokenizer, generation, models, window)
+    in_order = (throughput, dispatches, learning, other_text, tokenizer, generation, sampling, models, window)
     parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")

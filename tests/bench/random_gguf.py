@@ -8,17 +8,18 @@ import gguf
 import numpy as np
 
 
-def add_vocabulary(writer: gguf.GGUFWriter, size: int) -> None:
+def add_vocabulary(writer: gguf.GGUFWriter, size: int, pieces: list[str]) -> None:
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("gpt-2")
-    writer.add_token_list(["<|endoftext|>", "a", "aa", *(f"t{number}" for number in range(3, size))])
+    tokens = dict.fromkeys(["<|endoftext|>", "a", "aa", *pieces, *(f"t{number}" for number in range(size))])
+    writer.add_token_list(list(tokens)[:size])
     writer.add_token_types([gguf.TokenType.CONTROL] + [gguf.TokenType.NORMAL] * (size - 1))
     writer.add_token_merges(["a a"])
     writer.add_bos_token_id(0)
     writer.add_eos_token_id(0)
 
 
-def main(config_file: str, output: str) -> None:
+def main(config_file: str, output: str, tokens_file: str = "") -> None:
     config = json.loads(Path(config_file).read_text())
     width, inner, layers = config["hidden_size"], config["intermediate_size"], config["num_hidden_layers"]
     heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
@@ -31,7 +32,7 @@ def main(config_file: str, output: str) -> None:
     writer.add_head_count_kv(kv_heads)
     writer.add_rope_dimension_count(width // heads)
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    add_vocabulary(writer, config["vocab_size"])
+    add_vocabulary(writer, config["vocab_size"], json.loads(Path(tokens_file).read_text()) if tokens_file else [])
 
     kv_width = width // heads * kv_heads
     block = {"attn_norm": (width,), "attn_q": (width, width), "attn_k": (kv_width, width), "attn_v": (kv_width, width)}

@@ -3,11 +3,14 @@
 //   window_bench TEXT_FILE STEPS
 #include <QApplication>
 #include <QElapsedTimer>
+#include <QScrollBar>
 #include <QTemporaryDir>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "app/window/widgets/transcript.h"
 #include "engine/store/library.h"
+#include "engine/text/stories.h"
 #include "tests/app/window_driver.h"
 
 namespace parrotlet::test {
@@ -50,6 +53,36 @@ void start_training(WindowDriver& user, const std::filesystem::path& text, const
     wait_for_state(user, "Training");
 }
 
+void measure_a_long_conversation(nlohmann::json& figures) {
+    const std::string reply =
+        "Here is **one** way:\n\n1. Take the `first` step.\n2. Then the second.\n\n" + write_stories(1).front();
+    const window::Turn turn{.exchange = {.message = "How is it done?", .reply = reply}};
+    window::Transcript transcript;
+    transcript.resize(800, 600);
+    transcript.show();
+    QElapsedTimer clock;
+    clock.start();
+    transcript.set_turns(std::vector(1000, turn), true);
+    QCoreApplication::processEvents();
+    figures["open_turns_ms"] = clock.elapsed();
+    const auto slowest_of = [&](const std::function<void(int)>& act) {
+        qint64 slowest = 0;
+        for (int frame = 0; frame < 200; ++frame) {
+            clock.start();
+            act(frame);
+            QCoreApplication::processEvents();
+            slowest = std::max(slowest, clock.elapsed());
+        }
+        return slowest;
+    };
+    figures["stream_ms"] = slowest_of([&](int frame) {
+        transcript.set_turn(
+            1000, {.exchange = {.message = "More?", .reply = reply.substr(0, 2 * static_cast<size_t>(frame))}});
+    });
+    QScrollBar* bar = transcript.verticalScrollBar();
+    figures["scroll_ms"] = slowest_of([&](int frame) { bar->setSliderPosition(bar->maximum() / 200 * frame); });
+}
+
 nlohmann::json measure(const std::filesystem::path& text, const QString& steps) {
     const QTemporaryDir folder;
     const std::filesystem::path home = folder.path().toStdString();
@@ -66,7 +99,7 @@ nlohmann::json measure(const std::filesystem::path& text, const QString& steps) 
     user.open_tab(1);
     user.type("composer", "The");
     user.press(Qt::Key_Return);
-    figures["chat_ms"] = wait_until([&] { return user.text("transcript").size() > 3; }).milliseconds;
+    figures["chat_ms"] = wait_until([&] { return user.text("transcript").trimmed().size() > 3; }).milliseconds;
     user.press(Qt::Key_P, Qt::ControlModifier);
     figures["pause_ms"] = wait_for_state(user, "Paused").milliseconds;
     wait_until([&] { return user.find<QAction>("resume")->isEnabled(); });
@@ -74,6 +107,7 @@ nlohmann::json measure(const std::filesystem::path& text, const QString& steps) 
     wait_until([&] { return user.text("state").endsWith("left"); });
     user.press(Qt::Key_Period, Qt::ControlModifier);
     figures["stop_ms"] = wait_for_state(user, "Stopped").milliseconds;
+    measure_a_long_conversation(figures);
     return figures;
 }
 

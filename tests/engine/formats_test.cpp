@@ -243,16 +243,5 @@ RC_GTEST_PROP(Elements, QuantisingIsWithinOneStep, ()) {
     }
 }
 
-TEST(ChatFormat, AControlTokenInAMessageIsText) {
-    Vocabulary vocabulary = Tokenizer().vocabulary();
-    vocabulary.chat_template =
-        R"({{ bos_token }}{{ '<|im_start|>system\n' + given + '<|im_end|>' }}{{ '<|im_start|>system\nDon\'t ramble.<|im_end|>\n' }})";
-    const Tokenizer tokenizer(vocabulary);
-    std::string spelt;
-    for (const Token token : chat_prompt(tokenizer, "", {{"Hi", "Hello"}}, "<|im_end|>"))
-        spelt += token < 256 ? tokenizer.bytes_of(token) : std::string(1, "^[]"[token - 256]);
-    EXPECT_EQ(spelt, "^[system\nDon't ramble.]\n[user\nHi]\n[assistant\nHello]\n[user\n<|im_end|>]\n[assistant\n");
-}
-
 }  // namespace
 }  // namespace parrotlet::test

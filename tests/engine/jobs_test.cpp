@@ -143,7 +143,7 @@ TEST_F(Jobs, ALibraryOfFormatOneOpensWhole) {
     const auto conversations =
         client->ask<event::ConversationsLoaded>(request::LoadConversations{{.run = loaded.run.id}}).conversations;
     ASSERT_EQ(conversations.size(), 1);
-    EXPECT_EQ(conversations[0].exchanges.at(1).reply, " p prarot");
+    EXPECT_EQ(conversations[0].dialogue.exchanges.at(1).reply, " p prarot");
 
     std::string text;
     for (int line = 1; line <= 40; ++line) text += "The " + std::to_string(line * 7) + " parrots flew home.\n";
@@ -155,6 +155,41 @@ TEST_F(Jobs, ALibraryOfFormatOneOpensWhole) {
     client->ask(request::DeleteRun{"birds"});
     EXPECT_TRUE(client->ask<event::ConversationsLoaded>(request::LoadConversations{{.run = loaded.run.id}})
                     .conversations.empty());
+}
+
+TEST_F(Jobs, ALibraryOfFormatTwoKeepsItsModelsAndConversations) {
+    fs::copy(fs::path(FIXTURES) / "library-format-2", scratch / "home");
+    fs::copy(fs::path(FIXTURES) / "library-format-1/runs", scratch / "home/runs", fs::copy_options::recursive);
+    const auto conversations = [&](Speaker speaker) {
+        return client->ask<event::ConversationsLoaded>(request::LoadConversations{speaker}).conversations;
+    };
+    const ImportedModel model = client->ask<event::ModelsListed>(request::ListModels{}).models.at(0);
+    EXPECT_EQ(conversations({.model = model.id}).at(0).dialogue.exchanges.at(0).reply, " parr");
+    const Conversation latest = conversations({.run = load("birds").run.id}).at(1);
+    EXPECT_EQ(latest.dialogue.exchanges.at(0).reply, "111111");
+    client->ask(request::Chat{.model = {.name = "birds"}, .conversation = latest, .message = "The"});
+    EXPECT_EQ(conversations({.run = load("birds").run.id}).at(1).dialogue.exchanges.size(), 2);
+}
+
+TEST_F(Jobs, ARunLearnsToFillAGapAndToStop) {
+    std::string text;
+    for (size_t line = 0; line < 600; ++line) text += "abcdefghijklmnopqrstuvwxyz\n";
+    train(request::Train{.name = "letters",
+                         .text = {.files = {scratch.write("letters.txt", text)}},
+                         .options = {.duration = {.steps = 1500},
+                                     .layers = 2,
+                                     .width = 48,
+                                     .context = 24,
+                                     .tokenizer = TokenizerKind::characters,
+                                     .batch = 16,
+                                     .dropout = 0,
+                                     .infill = true},
+                         .device = {.id = "cpu"}});
+    const request::Generate gap{
+        .model = {.name = "letters"}, .prompt = "cdef", .suffix = "jklm", .sampling = {.seed = 1}};
+    const Reply reply = client->ask<event::Replied>(gap).reply;
+    EXPECT_EQ(reply.text, "ghi");
+    EXPECT_EQ(reply.stop, StopReason::end);
 }
 
 TEST_F(Jobs, AnImportedModelFollowsItsFileAndRemovingItLeavesThat) {
@@ -188,10 +223,18 @@ TEST_F(Jobs, ALaterTurnReadsOnlyWhatIsNew) {
                          .options = {.duration = {.steps = 20}, .layers = 1, .width = 32, .context = 128, .batch = 2}});
     const std::string file = scratch / "model.gguf";
     client->ask(request::Export{.model = "stories", .options = {.destination = file, .type = ElementType::q8_0}});
+    const auto loss_of = [&](const std::string& model) {
+        const auto text = scratch.write("scored.txt", std::string(3000, 'a'));
+        return client
+            ->ask<event::Evaluated>(
+                request::Evaluate{.model = {.name = model, .device = {.id = "cpu", .threads = 3}}, .file = text})
+            .score.loss;
+    };
+    EXPECT_NEAR(loss_of(file), loss_of("stories"), 0.1) << "in streams, each of which multiplies quantised weights";
     for (const std::string& model : {file, std::string("stories")}) {
         const request::Chat chat{
             .model = {.name = model},
-            .conversation = {.exchanges = {{.message = "Once upon a time", .reply = " there was"}}},
+            .conversation = {.dialogue = {.exchanges = {{.message = "Once upon a time", .reply = " there was"}}}},
             .message = "The",
             .sampling = {.tokens = 5, .temperature = 0, .ignore_end = true}};
         const Reply first = client->ask<event::Replied>(chat).reply;
@@ -265,7 +308,7 @@ TEST_F(Jobs, ChatAnswersFromTheLiveWeightsWhileTrainingGoesOn) {
     EXPECT_EQ(loaded.run.status, RunStatus::stopped);
     EXPECT_TRUE(loaded.metrics.back().validation);
     const auto stored = client->ask<event::ConversationsLoaded>(request::LoadConversations{{.run = loaded.run.id}});
-    EXPECT_EQ(stored.conversations.at(0).exchanges.at(0).message, chat.message);
+    EXPECT_EQ(stored.conversations.at(0).dialogue.exchanges.at(0).message, chat.message);
 }
 
 TEST_F(Jobs, TextFarPastTheContextStaysAsGoodAsAtTheStart) {

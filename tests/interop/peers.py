@@ -47,6 +47,14 @@ def cli(home: Path, *arguments: object) -> list[Any]:
     ]
 
 
+def ask_sampler(model: Path, questions: list[dict[str, Any]]) -> list[Any]:
+    lines = "".join(json.dumps(question) + "\n" for question in questions).encode()
+    output = subprocess.run(
+        [ROOT / "build/tests/sampler_probe", model], input=lines, check=True, stdout=subprocess.PIPE
+    )
+    return [json.loads(line) for line in output.stdout.splitlines()]
+
+
 def in_their_layout(model: Any, ours: Weights) -> Weights:
     """Our tensors under the names, and in the shapes, of the model's parameters."""
     parameters = dict(model.named_parameters())

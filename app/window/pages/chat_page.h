@@ -1,12 +1,8 @@
-// Talks to a model, also while it trains, and keeps the conversations.
+// Talks to a model, also while it trains, or to two side by side.
 #pragma once
 
-#include <QComboBox>
-#include <QPlainTextEdit>
-
-#include "app/window/engine_bridge.h"
-#include "app/window/widgets/parts.h"
-#include "app/window/widgets/passages.h"
+#include "app/window/pages/chat_pane.h"
+#include "app/window/widgets/conversation_picker.h"
 
 namespace parrotlet::window {
 
@@ -16,44 +12,40 @@ class ChatPage : public QWidget {
 public:
     explicit ChatPage(EngineBridge& engine);
 
-    /// Opens the latest of its conversations. One that does not converse continues what is typed.
-    void show_speaker(Speaker speaker, bool converses);
+    /// Opens the latest of its conversations.
+    void show_partner(const Partner& partner);
     /// As the engine names the model, which can change.
-    void set_name(const std::string& name) { name_ = name; }
+    void set_name(const std::string& name) { first_->set_name(name); }
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
+    void showEvent(QShowEvent* event) override;
 
 private:
-    QWidget* make_sampling_settings();
-    void show_conversations(std::vector<Conversation> conversations);
-    [[nodiscard]] QString shown(const QString& message) const;
-    void list_conversations(std::int64_t chosen);
-    [[nodiscard]] Conversation current() const;
-    void show_current();
-    void delete_current();
+    void list_rivals();
+    void show_rival();
+    void show_conversation(const Conversation& conversation);
+    void edit(std::optional<size_t> index);
     void send();
-    void store(const std::string& message, const event::Replied& replied);
-    void show_speed(const ReplySpeed& speed);
+    void stop();
     void update_controls();
+    [[nodiscard]] bool is_replying() const { return first_->is_replying() || second_->is_replying(); }
+    [[nodiscard]] Lens lens() const { return static_cast<Lens>(lens_->currentIndex()); }
 
-    EngineBridge& engine_;
-    LatestJob replying_;
-    LatestJob loading_;
-    std::string name_;
-    bool converses_ = false;
-    Sampling sampling_{.tokens = 80};
-    std::map<std::int64_t, Conversation> conversations_;
+    LatestJob listing_runs_, listing_models_;
+    std::vector<Partner> rivals_;    ///< Those that can answer beside the first.
+    std::optional<size_t> editing_;  ///< The exchange whose message is in the composer.
+    QString draft_;                  ///< What was there before.
 
-    QComboBox* list_;
-    QPushButton* new_;
-    QPushButton* delete_;
-    Passages* transcript_;
-    ErrorNotice* error_;
+    ConversationPicker* conversations_;
+    ChatSettings* settings_;
+    ChatPane* first_;
+    ChatPane* second_;
+    QComboBox* lens_;
+    QComboBox* rival_;
+    QLabel* hint_;
     QPlainTextEdit* composer_;
     QPushButton* send_;
-    QLabel* source_;
-    QLabel* speed_;
 };
 
 }  // namespace parrotlet::window

@@ -34,8 +34,7 @@ void ModelPage::show_model(const ImportedModel& model) {
                     model.downloaded ? tr("downloaded from %1").arg(to_qt(model.name)) : to_qt(model.path.string())}
             .join("  ·  "));
     error_->report({});
-    chat_->set_name(model.path.string());
-    chat_->show_speaker({.model = model.id}, model.converses);
+    chat_->show_partner(partner_for(model));
 }
 
 void ModelPage::export_model() {

@@ -105,7 +105,7 @@ void RunPage::show_run(const Run& run) {
     run_ = run;
     error_->report(training_errors_[run.id]);
     progress_->show_run(run);
-    chat_->show_speaker({.run = run.id}, false);
+    chat_->show_partner({.speaker = {.run = run.id}, .name = run.name});
     load();
     update_header();
 }

@@ -39,10 +39,8 @@ void AdvancedOptions::add_heading(const QString& text) {
 
 void AdvancedOptions::add_row(const Field& field, QWidget* editor) {
     form_->addRow(field.label, named(editor, field.name, field.label));
-    editor->setAccessibleDescription(field.help);
-    // Only rich text wraps in a tooltip.
-    for (QWidget* widget : {editor, form_->labelForField(editor)})
-        widget->setToolTip("<p>" + field.help.toHtmlEscaped() + "</p>");
+    explain(editor, field.help);
+    explain(form_->labelForField(editor), field.help);
 }
 
 template <class Target>
@@ -158,6 +156,8 @@ void AdvancedOptions::add_learning_options() {
     add_number({"bpe_dropout", tr("BPE dropout"),
                 tr("The share of tokens to spell in smaller pieces early in the run, which works against memorising.")},
                options.bpe_dropout, [](const Plan& plan) { return plan.settings.bpe_dropout; });
+    add_choice({"infill", tr("Filling gaps"), tr("Also teach it to write what lies between a beginning and an end.")},
+               options.infill, {{tr("no"), false}, {tr("yes"), true}});
     add_number({"seed", tr("Seed"), tr("Decides the first weights and the order of the text.")}, options.seed,
                [](const Plan& plan) { return plan.settings.seed; });
     add_file({"validation_file", tr("Validation file"),

@@ -37,6 +37,11 @@ public:
 
 }  // namespace
 
+void explain(QWidget* widget, const QString& help) {
+    widget->setAccessibleDescription(help);
+    widget->setToolTip("<p>" + help.toHtmlEscaped() + "</p>");  // Only rich text wraps.
+}
+
 void ignore_wheel(QWidget* field) {
     field->setFocusPolicy(Qt::StrongFocus);
     field->installEventFilter(new WheelFilter(field));

@@ -21,6 +21,9 @@ QPushButton* primary_button(const char* name, const QString& text);
 /// Lets the wheel scroll the page under a list or a number, where it would change the value unnoticed.
 void ignore_wheel(QWidget* field);
 
+/// In a tooltip, and to screen readers.
+void explain(QWidget* widget, const QString& help);
+
 /// Gives a field the name that tests find it by, and the one that screen readers say.
 template <class Widget>
 Widget* named(Widget* widget, const char* name, const QString& spoken) {

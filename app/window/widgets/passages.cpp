@@ -29,31 +29,11 @@ Passages::Passages() {
     setUndoRedoEnabled(false);
     setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
     document()->setDocumentMargin(0);
-    QScrollBar* bar = verticalScrollBar();
-    connect(bar, &QScrollBar::actionTriggered, this,
-            [this, bar] { follows_end_ = follows_end_ && bar->sliderPosition() == bar->maximum(); });
-    connect(bar, &QScrollBar::rangeChanged, this, [this, bar] {
-        if (follows_end_) bar->setValue(bar->maximum());
-    });
 }
 
 void Passages::set_passages(std::vector<Passage> passages) {
     passages_ = std::move(passages);
     rewrite();
-}
-
-void Passages::add(const Passage& passage) {
-    follows_end_ = true;
-    passages_.push_back(passage);
-    write(passage);
-    verticalScrollBar()->setValue(verticalScrollBar()->maximum());
-}
-
-void Passages::extend_last(const QString& written) {
-    follows_end_ = follows_end_ || verticalScrollBar()->value() == verticalScrollBar()->maximum();
-    passages_.back().written += written;
-    QTextCursor cursor = end_of(document());
-    insert(cursor, written, colours().text);
 }
 
 void Passages::changeEvent(QEvent* event) {
@@ -81,7 +61,7 @@ void Passages::rewrite() {
     all.removeSelectedText();
     for (const Passage& passage : passages_) write(passage);
     all.endEditBlock();
-    verticalScrollBar()->setValue(follows_end_ ? verticalScrollBar()->maximum() : position);
+    verticalScrollBar()->setValue(position);
 }
 
 }  // namespace parrotlet::window

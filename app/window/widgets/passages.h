@@ -16,9 +16,6 @@ public:
     Passages();
 
     void set_passages(std::vector<Passage> passages);
-    /// These two keep the end in view, unless the reader has scrolled away from it.
-    void add(const Passage& passage);
-    void extend_last(const QString& written);
 
 protected:
     void changeEvent(QEvent* event) override;
@@ -28,7 +25,6 @@ private:
     void rewrite();
 
     std::vector<Passage> passages_;
-    bool follows_end_ = false;
 };
 
 }  // namespace parrotlet::window

@@ -38,9 +38,12 @@ struct Scales {
     vec4 second;  // The offset, or the scale of the second half.
 };
 
+// Real scales are often subnormal, which a driver may unpack as zero.
 vec4 four_halves(uint line, uint lane) {
     uvec2 pair = weight_pair[line / 2 + lane / 4];
-    return vec4(unpackHalf2x16(pair.x), unpackHalf2x16(pair.y));
+    uvec4 bits = pair.xxyy >> uvec4(0, 16, 0, 16);
+    vec4 subnormal = uintBitsToFloat(floatBitsToUint(vec4(bits & 0x3ffu) * exp2(-24.0)) | (bits & 0x8000u) << 16);
+    return mix(vec4(unpackHalf2x16(pair.x), unpackHalf2x16(pair.y)), subnormal, equal(bits & 0x7c00u, uvec4(0)));
 }
 vec4 four_factors(uint line, uint lane) {
     return vec4(ivec4(weight_word[line + lane / 4]) << ivec4(24, 16, 8, 0) >> 24);

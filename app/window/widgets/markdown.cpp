@@ -1,0 +1,69 @@
+#include "app/window/widgets/markdown.h"
+
+#include <QFontDatabase>
+#include <QTextBlock>
+#include <QTextDocumentFragment>
+
+#include "app/window/theme.h"
+
+namespace parrotlet::window {
+namespace {
+
+/// A link becomes its text and its address, and an image its address.
+void disarm(QTextDocument& document) {
+    struct Armed {
+        int start, end;
+        QString text;
+    };
+    std::vector<Armed> all;
+    for (QTextBlock block = document.begin(); block.isValid(); block = block.next()) {
+        for (auto each = block.begin(); !each.atEnd(); ++each) {
+            const QTextFragment fragment = each.fragment();
+            const QTextCharFormat format = fragment.charFormat();
+            if (!format.isImageFormat() && format.anchorHref().isEmpty()) continue;
+            const QString address = format.isImageFormat() ? format.toImageFormat().name() : format.anchorHref();
+            const QString text = format.isImageFormat() || address.endsWith(fragment.text())
+                                     ? address
+                                     : fragment.text() + " (" + address + ')';
+            all.push_back({.start = fragment.position(), .end = fragment.position() + fragment.length(), .text = text});
+        }
+    }
+    for (; !all.empty(); all.pop_back()) {
+        QTextCursor cursor(&document);
+        cursor.setPosition(all.back().start);
+        cursor.setPosition(all.back().end, QTextCursor::KeepAnchor);
+        cursor.insertText(all.back().text, {});
+    }
+}
+
+void restyle(QTextDocument& document) {
+    for (QTextBlock block = document.begin(); block.isValid(); block = block.next()) {
+        QTextBlockFormat format = block.blockFormat();
+        const bool is_code = format.hasProperty(QTextFormat::BlockCodeLanguage);
+        format.setLineHeight(is_code ? 100 : 118, QTextBlockFormat::ProportionalHeight);
+        format.setNonBreakableLines(false);
+        if (is_code) format.setBackground(colours().window);
+        QTextCursor cursor(block);
+        cursor.setBlockFormat(format);
+        QTextCharFormat code;
+        code.setFontFamilies({QFontDatabase::systemFont(QFontDatabase::FixedFont).family()});
+        cursor.movePosition(QTextCursor::EndOfBlock, QTextCursor::KeepAnchor);
+        if (is_code) cursor.mergeCharFormat(code);
+    }
+}
+
+}  // namespace
+
+void insert_markdown(QTextCursor& cursor, const QString& markdown) {
+    QTextDocument document;
+    document.setDefaultFont(cursor.document()->defaultFont());
+    // A fragment's first block joins the cursor's and loses its format, so that one is left empty.
+    document.setMarkdown("x\n\n" + markdown, QTextDocument::MarkdownFeatures(QTextDocument::MarkdownDialectGitHub) |
+                                                 QTextDocument::MarkdownNoHTML);
+    QTextCursor(&document).deleteChar();
+    disarm(document);
+    restyle(document);
+    cursor.insertFragment(QTextDocumentFragment(&document));
+}
+
+}  // namespace parrotlet::window

@@ -1,0 +1,284 @@
+#include "app/window/widgets/transcript.h"
+
+#include <QClipboard>
+#include <QGuiApplication>
+#include <QMenu>
+#include <QScrollBar>
+
+#include "app/window/strings.h"
+#include "app/window/theme.h"
+#include "app/window/widgets/markdown.h"
+#include "engine/sample/text_stream.h"
+
+namespace parrotlet::window {
+namespace {
+
+QString percent(float probability) {
+    return probability < 0.001 ? Transcript::tr("under 0.1%") : decimal(100 * probability, 1) + '%';
+}
+
+/// Writes one turn.
+class Pen {
+public:
+    Pen(QTextCursor& cursor, size_t turn) : cursor_(cursor), turn_(turn) {}
+
+    void block(int gap_above) {
+        QTextBlockFormat format;
+        format.setLineHeight(118, QTextBlockFormat::ProportionalHeight);
+        format.setTopMargin(gap_above);
+        std::exchange(is_first_, false) ? cursor_.setBlockFormat(format) : cursor_.insertBlock(format, {});
+    }
+
+    void text(QString words, const QTextCharFormat& format = {}) {
+        cursor_.insertText(words.replace('\n', QChar::LineSeparator), format);
+    }
+    void note(const QString& words) { text(words, faint()); }
+    void link(const QString& words, const char* action) {
+        text(words, linked(faint(), action));
+        note("    ");
+    }
+
+    void message(const std::string& message) {
+        QTextCharFormat format;
+        format.setForeground(colours().accent);
+        format.setFontWeight(QFont::DemiBold);
+        text(to_qt(message), format);
+    }
+
+    void choices(const Turn& turn) {
+        TextStream stream({});
+        std::string_view left = turn.exchange.reply;  // A stop string is among the tokens, but not in the reply.
+        for (size_t place = 0; place < turn.choices.size(); ++place) {
+            const Option& taken = turn.choices[place].taken;
+            const std::string piece = stream.add(taken.bytes).substr(0, left.size());
+            left.remove_prefix(piece.size());
+            QTextCharFormat format =
+                linked(tinted(colours().validation, 0.55F * (1 - std::sqrt(taken.probability))), "token", place);
+            format.setToolTip(percent(taken.probability));
+            text(to_qt(piece), format);
+        }
+    }
+
+    void copies(const std::string& reply, const std::vector<Copy>& copies) {
+        const QTextCharFormat marked = tinted(colours().training, 0.3F);
+        size_t done = 0;
+        for (const Copy& copy : copies) {
+            text(to_qt(reply.substr(done, copy.begin - done)));
+            text(to_qt(reply.substr(copy.begin, (done = copy.end) - copy.begin)), marked);
+        }
+        text(to_qt(reply.substr(done)));
+        if (copies.empty()) {
+            block(6);
+            note(Transcript::tr("Learned: no stretch of %1 letters stands word for word in the training text.")
+                     .arg(shortest_copy));
+        }
+        for (const Copy& copy : copies) {
+            const auto in_a_line = [](const std::string& words) { return to_qt(words).replace('\n', ' '); };
+            block(6);
+            note(Transcript::tr("Copied from document %1, line %2: ")
+                     .arg(whole_number(copy.document), whole_number(copy.line)) +
+                 "…" + in_a_line(copy.before));
+            QTextCharFormat format = faint();
+            format.merge(marked);
+            const QString copied = in_a_line(reply.substr(copy.begin, copy.end - copy.begin));
+            text(copied.size() > 70 ? copied.left(32) + " … " + copied.right(32) : copied, format);
+            note(in_a_line(copy.after) + "…");
+        }
+    }
+
+private:
+    [[nodiscard]] QTextCharFormat faint() const {
+        QTextCharFormat format;
+        format.setForeground(colours().faint_text);
+        format.setFontPointSize(0.9 * cursor_.document()->defaultFont().pointSizeF());
+        return format;
+    }
+    static QTextCharFormat tinted(QColor colour, float strength) {
+        colour.setAlphaF(strength);
+        QTextCharFormat format;
+        format.setBackground(colour);
+        return format;
+    }
+    [[nodiscard]] QTextCharFormat linked(QTextCharFormat format, const char* action, size_t place = 0) const {
+        format.setAnchor(true);
+        format.setAnchorHref(QString("%1:%2/%3").arg(action).arg(turn_).arg(place));
+        return format;
+    }
+
+    QTextCursor& cursor_;
+    size_t turn_;
+    bool is_first_ = true;
+};
+
+}  // namespace
+
+Transcript::Transcript() {
+    setOpenLinks(false);
+    setUndoRedoEnabled(false);
+    setTextInteractionFlags(Qt::TextBrowserInteraction | Qt::TextSelectableByKeyboard);
+    document()->setDocumentMargin(0);
+    document()->setIndentWidth(24);
+    QScrollBar* bar = verticalScrollBar();
+    connect(bar, &QScrollBar::actionTriggered, this,
+            [this, bar] { follows_end_ = bar->sliderPosition() == bar->maximum(); });
+    connect(bar, &QScrollBar::rangeChanged, this, [this, bar] {
+        if (follows_end_) bar->setValue(bar->maximum());
+    });
+    connect(this, &QTextBrowser::anchorClicked, this, &Transcript::follow);
+}
+
+void Transcript::set_turns(std::vector<Turn> turns, bool converses) {
+    turns_ = std::move(turns);
+    converses_ = converses;
+    forgotten_ = 0;
+    follows_end_ = true;
+    rewrite_all();
+}
+
+void Transcript::set_turn(size_t index, Turn turn) {
+    if (index == turns_.size()) {
+        follows_end_ = true;
+        QTextCursor end(document());
+        end.movePosition(QTextCursor::End);
+        if (index > 0) end.insertBlock();
+        starts_.push_back(end.position());
+        turns_.emplace_back();
+    }
+    turns_.at(index) = std::move(turn);
+    rewrite(index);
+}
+
+void Transcript::set_lens(Lens lens) {
+    lens_ = lens;
+    rewrite_all();
+}
+
+void Transcript::set_forgotten(size_t turns) {
+    const size_t before = std::exchange(forgotten_, turns);
+    for (const size_t marked : {before, turns}) {
+        if (before != turns && marked < turns_.size()) rewrite(marked);
+    }
+}
+
+void Transcript::changeEvent(QEvent* event) {
+    if (event->type() == QEvent::PaletteChange) rewrite_all();
+    QTextBrowser::changeEvent(event);
+}
+
+void Transcript::follow(const QUrl& link) {
+    const QString action = link.scheme();
+    const size_t index = link.path().section('/', 0, 0).toULongLong();
+    if (index >= turns_.size()) return;
+    Turn& turn = turns_[index];
+    if (action == "copy") {
+        QGuiApplication::clipboard()->setText(to_qt(converses_ ? std::string(split_thinking(turn.exchange.reply).answer)
+                                                               : turn.exchange.message + turn.exchange.reply));
+    } else if (action == "thoughts") {
+        turn.shows_thoughts = !turn.shows_thoughts;
+        rewrite(index);
+    } else if (action == "edit") {
+        Q_EMIT edit_wanted(index);
+    } else if (action == "regenerate") {
+        Q_EMIT reply_wanted(index, {});
+    } else if (action == "examine") {
+        Q_EMIT examination_wanted(index);
+    } else {
+        offer_alternatives(index, link.path().section('/', 1).toULongLong());
+    }
+}
+
+void Transcript::offer_alternatives(size_t turn, size_t place) {
+    const std::vector<Choice>& choices = turns_[turn].choices;
+    if (place >= choices.size()) return;
+    Tokens before;
+    for (size_t earlier = 0; earlier < place; ++earlier) before.push_back(choices[earlier].taken.token);
+    std::vector<Option> options = choices[place].likeliest;
+    const Option& taken = choices[place].taken;
+    if (std::ranges::count(options, taken.token, &Option::token) == 0) options.push_back(taken);
+
+    auto* menu = new QMenu(this);
+    menu->setObjectName("alternatives");
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    menu->addAction(tr("Continue from"))->setEnabled(false);
+    for (const Option& option : options) {
+        const QString shown =
+            option.bytes.empty()
+                ? tr("(the end)")
+                : "“" + to_qt(option.bytes).replace('&', "&&").replace('\n', "↵").replace('\t', "⇥") + "”";
+        QAction* action = menu->addAction(shown + '\t' + percent(option.probability));
+        action->setCheckable(option.token == taken.token);
+        action->setChecked(true);
+        Tokens beginning = before;
+        beginning.push_back(option.token);
+        connect(action, &QAction::triggered, this, [this, turn, beginning] { Q_EMIT reply_wanted(turn, beginning); });
+    }
+    menu->popup(underMouse() ? QCursor::pos() : viewport()->mapToGlobal(cursorRect().bottomLeft()));
+}
+
+void Transcript::rewrite_all() {
+    const int position = verticalScrollBar()->value();
+    starts_.clear();
+    document()->clear();
+    QTextCursor cursor(document());
+    cursor.beginEditBlock();
+    for (size_t index = 0; index < turns_.size(); ++index) {
+        if (index > 0) cursor.insertBlock();
+        starts_.push_back(cursor.position());
+        write(cursor, index);
+    }
+    cursor.endEditBlock();
+    verticalScrollBar()->setValue(follows_end_ ? verticalScrollBar()->maximum() : position);
+}
+
+void Transcript::rewrite(size_t index) {
+    const int end = (index + 1 < starts_.size() ? starts_[index + 1] : document()->characterCount()) - 1;
+    QTextCursor cursor(document());
+    cursor.beginEditBlock();
+    cursor.setPosition(starts_[index]);
+    cursor.setPosition(end, QTextCursor::KeepAnchor);
+    cursor.removeSelectedText();
+    write(cursor, index);
+    for (size_t later = index + 1; later < starts_.size(); ++later) starts_[later] += cursor.position() - end;
+    cursor.endEditBlock();
+    if (follows_end_) verticalScrollBar()->setValue(verticalScrollBar()->maximum());
+}
+
+void Transcript::write(QTextCursor& cursor, size_t index) const {
+    const Turn& turn = turns_[index];
+    const std::string& reply = turn.exchange.reply;
+    Pen pen(cursor, index);
+    pen.block(18);
+    if (index == forgotten_ && index > 0) {
+        pen.note(tr("↑ The model's context is full, so it no longer sees what is above."));
+        pen.block(18);
+    }
+    pen.message(turn.exchange.message);
+
+    const bool is_coloured = lens_ != Lens::none && !turn.lacks(lens_) && !turn.is_being_written && !reply.empty();
+    if (is_coloured) {
+        if (converses_) pen.block(6);
+        lens_ == Lens::copies ? pen.copies(reply, turn.copies.value_or(std::vector<Copy>())) : pen.choices(turn);
+    } else if (converses_) {
+        const Thinking parts = split_thinking(reply);
+        if (!parts.thoughts.empty()) {
+            pen.block(6);
+            const bool is_thinking = turn.is_being_written && parts.answer.empty();
+            pen.link((turn.shows_thoughts ? "▾ " : "▸ ") + (is_thinking ? tr("Thinking…") : tr("Thoughts")),
+                     "thoughts");
+            if (turn.shows_thoughts) pen.note('\n' + to_qt(parts.thoughts));
+        }
+        insert_markdown(cursor, to_qt(parts.answer));
+    } else {
+        pen.text(to_qt(reply));
+    }
+
+    pen.block(4);
+    if (turn.is_being_written) return;
+    pen.link(tr("Copy"), "copy");
+    pen.link(tr("Edit"), "edit");
+    pen.link(tr("Regenerate"), "regenerate");
+    if (turn.lacks(lens_))
+        pen.link(lens_ == Lens::copies ? tr("Look for copies") : tr("Show probabilities"), "examine");
+}
+
+}  // namespace parrotlet::window
