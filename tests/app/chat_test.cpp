@@ -4,6 +4,7 @@
 #include <QInputDialog>
 #include <QMenu>
 #include <QProcess>
+#include <QScrollBar>
 #include <QSlider>
 #include <QTextBlock>
 
@@ -123,7 +124,7 @@ private Q_SLOTS:
         QCOMPARE(stored().at(0).dialogue.exchanges.size(), 2);
         QCOMPARE(stored().at(1).dialogue.exchanges.size(), 1);
 
-        user.say(verse);
+        user.say(QString(verse).trimmed());
         QVERIFY(user.text("transcript").contains("no longer sees"));
     }
 
@@ -212,6 +213,22 @@ private Q_SLOTS:
         answer<QMessageBox>([&] { user.act("delete_conversation"); }, agree);
         EVENTUALLY(user.text("transcript").isEmpty());
         QCOMPARE(stored().size(), 1);
+    }
+
+    void scrolling_up_brings_in_every_earlier_turn() {
+        Transcript transcript;
+        transcript.show();
+        std::vector<window::Turn> turns;
+        QString expected;
+        for (int number = 0; number < 130; ++number) {
+            turns.push_back({.exchange = {.message = std::to_string(number), .reply = "- a\n- b"}});
+            expected += QString::number(number) + "ab";
+        }
+        transcript.set_turns(turns, true);
+        QVERIFY(!transcript.toPlainText().startsWith('0'));
+        EVENTUALLY((transcript.verticalScrollBar()->triggerAction(QScrollBar::SliderToMinimum),
+                    transcript.toPlainText().startsWith('0')));
+        QCOMPARE(transcript.toPlainText().remove(QRegularExpression("Copy|Edit|Regenerate|\\s")), expected);
     }
 
     void markdown_is_formatted_but_loads_and_links_nothing_and_thoughts_fold() {

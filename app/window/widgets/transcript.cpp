@@ -1,9 +1,11 @@
 #include "app/window/widgets/transcript.h"
 
+#include <QAbstractTextDocumentLayout>
 #include <QClipboard>
 #include <QGuiApplication>
 #include <QMenu>
 #include <QScrollBar>
+#include <QTextBlock>
 
 #include "app/window/strings.h"
 #include "app/window/theme.h"
@@ -12,6 +14,8 @@
 
 namespace parrotlet::window {
 namespace {
+
+constexpr size_t turns_at_once = 20;
 
 QString percent(float probability) {
     return probability < 0.001 ? Transcript::tr("under 0.1%") : decimal(100 * probability, 1) + '%';
@@ -124,6 +128,7 @@ Transcript::Transcript() {
     connect(bar, &QScrollBar::rangeChanged, this, [this, bar] {
         if (follows_end_) bar->setValue(bar->maximum());
     });
+    connect(bar, &QScrollBar::valueChanged, this, &Transcript::show_earlier_turns, Qt::QueuedConnection);
     connect(this, &QTextBrowser::anchorClicked, this, &Transcript::follow);
 }
 
@@ -215,15 +220,33 @@ void Transcript::offer_alternatives(size_t turn, size_t place) {
     menu->popup(underMouse() ? QCursor::pos() : viewport()->mapToGlobal(cursorRect().bottomLeft()));
 }
 
+void Transcript::show_earlier_turns() {
+    QScrollBar* bar = verticalScrollBar();
+    if (first_shown_ == 0 || bar->value() > viewport()->height()) return;
+    const size_t former_first = first_shown_;
+    QTextCursor whole(document());
+    whole.beginEditBlock();
+    while (first_shown_ > 0 && former_first - first_shown_ < turns_at_once) {
+        QTextCursor(document()).insertBlock();
+        for (size_t later = first_shown_; later < starts_.size(); ++later) ++starts_[later];
+        rewrite(--first_shown_);
+    }
+    whole.endEditBlock();
+    const qreal added =
+        document()->documentLayout()->blockBoundingRect(document()->findBlock(starts_[former_first])).top();
+    bar->setValue(bar->value() + static_cast<int>(added));
+}
+
 void Transcript::rewrite_all() {
     const int position = verticalScrollBar()->value();
-    starts_.clear();
+    if (follows_end_) first_shown_ = turns_.size() - std::min(turns_.size(), 2 * turns_at_once);
+    starts_.assign(turns_.size(), 0);
     document()->clear();
     QTextCursor cursor(document());
     cursor.beginEditBlock();
-    for (size_t index = 0; index < turns_.size(); ++index) {
-        if (index > 0) cursor.insertBlock();
-        starts_.push_back(cursor.position());
+    for (size_t index = first_shown_; index < turns_.size(); ++index) {
+        if (index > first_shown_) cursor.insertBlock();
+        starts_[index] = cursor.position();
         write(cursor, index);
     }
     cursor.endEditBlock();
@@ -231,6 +254,7 @@ void Transcript::rewrite_all() {
 }
 
 void Transcript::rewrite(size_t index) {
+    if (index < first_shown_) return;
     const int end = (index + 1 < starts_.size() ? starts_[index + 1] : document()->characterCount()) - 1;
     QTextCursor cursor(document());
     cursor.beginEditBlock();

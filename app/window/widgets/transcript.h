@@ -55,12 +55,14 @@ protected:
 private:
     void follow(const QUrl& link);
     void offer_alternatives(size_t turn, size_t place);
+    void show_earlier_turns();
     void rewrite_all();
     void rewrite(size_t index);
     void write(QTextCursor& cursor, size_t index) const;
 
     std::vector<Turn> turns_;
     std::vector<int> starts_;  ///< Of each turn in the document. One block's end lies between each two.
+    size_t first_shown_ = 0;   ///< Earlier turns join the document as the reader scrolls up to them.
     Lens lens_ = Lens::none;
     size_t forgotten_ = 0;
     bool converses_ = false;
