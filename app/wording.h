@@ -26,11 +26,4 @@ inline std::string clock_time(double seconds) {
     return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-/// Such as "310 tokens a second, after 0.08 s". Empty for a reply too short to have a speed.
-inline std::string describe_speed(double seconds_to_start, double tokens_per_second) {
-    if (tokens_per_second == 0) return {};
-    return fmt::format("{:.{}f} tokens a second, after {:.2f} s", tokens_per_second, tokens_per_second < 10 ? 1 : 0,
-                       seconds_to_start);
-}
-
 }  // namespace parrotlet

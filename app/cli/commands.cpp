@@ -260,7 +260,8 @@ private:
         terminal_.print(fields, suffix);
         const bool is_watched = is_chat && system::standard_error_is_terminal();
         if ((invocation_.timings || is_watched) && !terminal_.json() && speed.tokens_per_second > 0)
-            std::cerr << '(' << describe_speed(speed.seconds_to_start, speed.tokens_per_second) << ")\n";
+            std::cerr << fmt::format("({:.1f} tokens a second, after {:.2f} s)\n", speed.tokens_per_second,
+                                     speed.seconds_to_start);
         return replied;
     }
 

@@ -1,6 +1,6 @@
 // The stage for filling a gap, where a wrong guess costs more than a short one.
 #include <algorithm>
-#include <cmath>
+#include <utility>
 
 #include "engine/real.h"
 #include "engine/sample/stages.h"
@@ -26,36 +26,38 @@ void pool_prefixes(const Candidates& candidates, const Tokenizer& tokenizer, std
 }  // namespace
 
 Stage infill_stage(const Tokenizer& tokenizer, Tokens ends) {
-    return [&tokenizer, ends = std::move(ends)](Candidates& candidates, TokenSpan /*history*/) {
-        candidates.keep_likeliest(256);  // Pooling compares each with each.
-        const std::span<const float> probabilities = candidates.probabilities();
-        std::vector<double> shares(probabilities.begin(), probabilities.end());
-        std::vector<size_t> endings, texts;
-        double ending_share = 0;
-        for (size_t place = 0; place < shares.size(); ++place) {
-            const bool is_end = std::ranges::count(ends, candidates.token(place)) != 0;
-            (is_end ? endings : texts).push_back(place);
-            if (is_end) ending_share += shares[place];
-        }
-        // It ends once that has a third of the probability of an average candidate.
-        if (3 * ending_share * real(shares.size()) > 1 - ending_share) {
-            candidates.keep(endings);
-            return;
-        }
+    return
+        [&tokenizer, ends = std::move(ends), has_begun = false](Candidates& candidates, TokenSpan /*history*/) mutable {
+            const bool is_first = !std::exchange(has_begun, true);
+            candidates.keep_likeliest(256);  // Pooling compares each with each.
+            const std::span<const float> probabilities = candidates.probabilities();
+            std::vector<double> shares(probabilities.begin(), probabilities.end());
+            std::vector<size_t> endings, texts;
+            double ending_share = 0;
+            for (size_t place = 0; place < shares.size(); ++place) {
+                const bool is_end = std::ranges::count(ends, candidates.token(place)) != 0;
+                (is_end ? endings : texts).push_back(place);
+                if (is_end) ending_share += shares[place];
+            }
+            // It ends once that has a third of the probability of an average candidate.
+            if (3 * ending_share * real(shares.size()) > 1 - ending_share) {
+                candidates.keep(endings);
+                return;
+            }
 
-        pool_prefixes(candidates, tokenizer, shares);
-        std::erase_if(texts, [&](size_t place) { return shares[place] < 0.2; });
-        if (texts.empty()) {
-            if (!ends.empty()) candidates = Candidates::only(ends.front());
-            return;
-        }
-        double total = ending_share;
-        for (const size_t place : texts) total += shares[place];
-        const double least = total / real(texts.size() + 1);
-        std::erase_if(texts, [&](size_t place) { return shares[place] < least; });
-        texts.insert(texts.end(), endings.begin(), endings.end());
-        candidates.keep(texts);
-    };
+            pool_prefixes(candidates, tokenizer, shares);
+            std::erase_if(texts, [&](size_t place) { return shares[place] < 0.2; });
+            if (texts.empty()) {
+                if (!is_first) candidates = Candidates::only(ends.front());
+                return;
+            }
+            double total = ending_share;
+            for (const size_t place : texts) total += shares[place];
+            const double least = total / real(texts.size() + 1);
+            std::erase_if(texts, [&](size_t place) { return shares[place] < least; });
+            texts.insert(texts.end(), endings.begin(), endings.end());
+            candidates.keep(texts);
+        };
 }
 
 }  // namespace parrotlet

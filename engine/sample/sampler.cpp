@@ -33,13 +33,12 @@ Sampler::Sampler(const Sampling& sampling, const Tokenizer& tokenizer, const Pro
             parse_gbnf(sampling.grammar.empty() ? gbnf_for_schema(sampling.json_schema) : sampling.grammar), tokenizer,
             ends_);
 
+    // A grammar decides for itself where the reply ends.
+    const bool fills_a_gap = prompt.has_gap && !constraint_ && !sampling.ignore_end;
+    if (fills_a_gap) not_at_first_ = ends_;
     for (const StageKind kind : sampling.mirostat == 0 ? sampling.stages : std::vector<StageKind>()) {
-        if (Stage stage = make_stage(kind, sampling, tokenizer, random_)) stages_.push_back(std::move(stage));
-    }
-    // Before a last temperature, which would sharpen the probabilities that it judges by. It could end a grammar early.
-    if (prompt.has_gap && !constraint_ && !sampling.ignore_end && sampling.mirostat == 0) {
-        const bool ends_in_temperature = !sampling.stages.empty() && sampling.stages.back() == StageKind::temperature;
-        stages_.insert(stages_.end() - (ends_in_temperature ? 1 : 0), infill_stage(tokenizer, ends_));
+        if (Stage stage = make_stage(kind, sampling, tokenizer, random_, not_at_first_))
+            stages_.push_back(std::move(stage));
     }
 }
 
@@ -49,6 +48,7 @@ Candidates Sampler::narrow(std::vector<float> logits) {
     if (faulty != 0) fail("the model's predictions are not finite numbers; in f16, try --precision f32");
 
     for (const Token token : never_drawn_) logits[token] = -INFINITY;
+    for (const Token token : not_at_first_) logits[token] = -INFINITY;
     for (const auto& [token, bias] : sampling_.logit_bias) logits[token] += bias;
     if (constraint_) constraint_->mask(logits);
     if (std::ranges::all_of(logits, [](float logit) { return logit == -INFINITY; }))
@@ -97,6 +97,7 @@ Token Sampler::draw(Candidates candidates) {
 
 void Sampler::accept(Token token) {
     history_.push_back(token);
+    not_at_first_.clear();
     if (constraint_) constraint_->accept(token);
 }
 

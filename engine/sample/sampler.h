@@ -32,6 +32,7 @@ private:
     Random random_;
     Tokens ends_;
     Tokens never_drawn_;
+    Tokens not_at_first_;  ///< Whoever leaves a gap wants something in it.
     std::optional<Constraint> constraint_;
     std::vector<Stage> stages_;
     Tokens history_;

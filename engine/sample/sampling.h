@@ -15,9 +15,20 @@
 namespace parrotlet {
 
 /// The stages whose order the user chooses, in their usual one.
-enum class StageKind : std::uint8_t { penalties, dry, top_n_sigma, top_k, typical, top_p, min_p, xtc, temperature };
-constexpr std::array<std::string_view, 9> stage_names{"penalties", "dry",   "top_n_sigma", "top_k",      "typ_p",
-                                                      "top_p",     "min_p", "xtc",         "temperature"};
+enum class StageKind : std::uint8_t {
+    penalties,
+    dry,
+    top_n_sigma,
+    top_k,
+    typical,
+    top_p,
+    min_p,
+    xtc,
+    infill,
+    temperature
+};
+constexpr std::array<std::string_view, 10> stage_names{"penalties", "dry",   "top_n_sigma", "top_k",  "typ_p",
+                                                       "top_p",     "min_p", "xtc",         "infill", "temperature"};
 
 std::vector<StageKind> usual_stages();
 /// From names with semicolons, commas or spaces between them. Throws on one that it does not know.

@@ -119,7 +119,8 @@ void apply_temperature(Candidates& candidates, double temperature, double range,
     for (float& logit : candidates.logits()) logit *= coldness;
 }
 
-Stage make_stage(StageKind kind, const Sampling& sampling, const Tokenizer& tokenizer, Random& random) {
+Stage make_stage(StageKind kind, const Sampling& sampling, const Tokenizer& tokenizer, Random& random,
+                 const Tokens& gap_ends) {
     const Sampling& s = sampling;
     const auto unless = [](bool is_off, auto apply) {
         return is_off ? Stage() : [apply](Candidates& candidates, TokenSpan /*history*/) { apply(candidates); };
@@ -143,6 +144,7 @@ Stage make_stage(StageKind kind, const Sampling& sampling, const Tokenizer& toke
                           [&random, chance = s.xtc_probability, threshold = s.xtc_threshold](Candidates& c) {
                               if (random.uniform() < chance) exclude_top_choices(c, threshold);
                           });
+        case StageKind::infill: return gap_ends.empty() ? Stage() : infill_stage(tokenizer, gap_ends);
         case StageKind::temperature:
             return unless(false, [t = s.temperature, range = s.dynatemp_range, exponent = s.dynatemp_exponent](
                                      Candidates& c) { apply_temperature(c, t, range, exponent); });

@@ -15,7 +15,9 @@ namespace parrotlet {
 using Stage = std::function<void(Candidates& candidates, TokenSpan history)>;
 
 /// Empty where the settings turn it off. It refers to the tokenizer and to `random`.
-Stage make_stage(StageKind kind, const Sampling& sampling, const Tokenizer& tokenizer, Random& random);
+/// `gap_ends` are the tokens that end a gap, if one is being filled.
+Stage make_stage(StageKind kind, const Sampling& sampling, const Tokenizer& tokenizer, Random& random,
+                 const Tokens& gap_ends);
 
 /// Dynamic where `range` is above zero.
 void apply_temperature(Candidates& candidates, double temperature, double range = 0, double exponent = 1);

@@ -165,7 +165,8 @@ private Q_SLOTS:
         }
         Chatter user(home_);
         user.choose("lens", "copies");
-        EVENTUALLY(user.text("transcript").contains("Copied from document 1, line 1"));
+        EVENTUALLY(user.text("transcript").contains("100% is copied. Stretch 1 of 1 is from document 1, line 1"));
+        follow(user.transcript(), "source:0");
         user.choose("lens", "probabilities");
         EVENTUALLY(user.transcript().turns().back().choices.size() == 45);
         const Choice choice = user.transcript().turns().back().choices.at(3);
@@ -183,7 +184,7 @@ private Q_SLOTS:
         user.choose("rival", "verse");
         EVENTUALLY(user.shows("second_checkpoint"));
         QTest::keyClick(user.find<QSlider>("second_checkpoint"), Qt::Key_Home);
-        QCOMPARE(user.text("second_source"), "Step 10 answers");
+        QCOMPARE(user.text("second_source"), "Step 10");
         user.say("The green");
         QVERIFY(user.reply().startsWith(" parrot flew over the sleeping"));
         QVERIFY(!user.reply("second_transcript").isEmpty() && user.reply("second_transcript") != user.reply());

@@ -48,6 +48,8 @@ json answer(const json& question, const Tokenizer& tokenizer) {
             sampler.accept(sampler.draw(sampler.narrow(logits)));
         return {{"seconds", gpu::seconds_since(start) / real(draws)}, {"draws", draws}};
     }
+    if (prompt.has_gap)
+        sampler.accept(sampler.draw(sampler.narrow(logits)));  // Unlike llama.cpp, we never end at once.
     Candidates candidates = sampler.narrow(logits);
     const std::span<const float> kept = candidates.probabilities();
     std::vector<float> probabilities(logits.size());

@@ -163,6 +163,7 @@ void ChatPage::update_controls() {
     rival_->setEnabled(!is_replying());
     hint_->setText(editing_                        ? tr("You are editing a message. Esc cancels.")
                    : lens() == Lens::probabilities ? tr("More colour is less likely. Click a token for others.")
+                   : lens() == Lens::copies        ? tr("Click a marked stretch for its source.")
                                                    : QString());
 }
 

@@ -1,7 +1,6 @@
 #include "app/window/pages/chat_pane.h"
 
 #include "app/window/strings.h"
-#include "app/wording.h"
 
 namespace parrotlet::window {
 
@@ -21,7 +20,9 @@ ChatPane::ChatPane(EngineBridge& engine, const ChatSettings& settings, size_t se
     speed_->setObjectName(seat == 0 ? "reply_speed" : "second_speed");
     speed_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     speed_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    slider_->setFixedWidth(110);
+    slider_->setFixedWidth(80);
+    explain(slider_,
+            tr("Which checkpoint answers. At the right end it is the best one, or during training the live weights."));
     slider_->setPageStep(1);
     setLayout(column({{card(column({{transcript_}})), 1}, {error_}, {row({{slider_}, {source_}, {speed_, 1}})}}, 6));
     layout()->setContentsMargins(0, 0, 0, 0);
@@ -71,8 +72,8 @@ ModelChoice ChatPane::model() const {
 void ChatPane::name_checkpoint() {
     const auto place = static_cast<size_t>(slider_->value());
     source_->setText(partner_.speaker.run == 0 ? tr("Runs on this computer")
-                     : place < steps_.size()   ? tr("Step %1 answers").arg(whole_number(steps_[place]))
-                                               : tr("The best or the live weights answer"));
+                     : place < steps_.size()   ? tr("Step %1").arg(whole_number(steps_[place]))
+                                               : tr("Best or live weights"));
 }
 
 void ChatPane::show_conversation(const Conversation& conversation) {
@@ -163,7 +164,8 @@ void ChatPane::begin_reply(size_t index, const std::string& message, const event
 }
 
 void ChatPane::show_speed(const ReplySpeed& speed) {
-    speed_->setText(to_qt(describe_speed(speed.seconds_to_start, speed.tokens_per_second)));
+    const double rate = speed.tokens_per_second;
+    speed_->setText(rate == 0 ? QString() : tr("%1 tokens a second").arg(decimal(rate, rate < 10 ? 1 : 0)));
 }
 
 void ChatPane::examine(size_t index) {

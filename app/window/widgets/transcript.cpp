@@ -63,31 +63,33 @@ public:
         }
     }
 
-    void copies(const std::string& reply, const std::vector<Copy>& copies) {
-        const QTextCharFormat marked = tinted(colours().training, 0.3F);
+    void copies(const std::string& reply, const std::vector<Copy>& copies, size_t traced) {
+        const auto marked = [&](size_t place) { return tinted(colours().training, place == traced ? 0.45F : 0.2F); };
+        const auto words_of = [&](const Copy& copy) { return reply.substr(copy.begin, copy.end - copy.begin); };
         size_t done = 0;
-        for (const Copy& copy : copies) {
-            text(to_qt(reply.substr(done, copy.begin - done)));
-            text(to_qt(reply.substr(copy.begin, (done = copy.end) - copy.begin)), marked);
+        size_t copied = 0;
+        for (size_t place = 0; place < copies.size(); done = copies[place++].end) {
+            text(to_qt(reply.substr(done, copies[place].begin - done)));
+            text(to_qt(words_of(copies[place])), linked(marked(place), "source", place));
+            copied += copies[place].end - copies[place].begin;
         }
         text(to_qt(reply.substr(done)));
+        block(8);
         if (copies.empty()) {
-            block(6);
             note(Transcript::tr("Learned: no stretch of %1 letters stands word for word in the training text.")
                      .arg(shortest_copy));
+            return;
         }
-        for (const Copy& copy : copies) {
-            const auto in_a_line = [](const std::string& words) { return to_qt(words).replace('\n', ' '); };
-            block(6);
-            note(Transcript::tr("Copied from document %1, line %2: ")
-                     .arg(whole_number(copy.document), whole_number(copy.line)) +
-                 "…" + in_a_line(copy.before));
-            QTextCharFormat format = faint();
-            format.merge(marked);
-            const QString copied = in_a_line(reply.substr(copy.begin, copy.end - copy.begin));
-            text(copied.size() > 70 ? copied.left(32) + " … " + copied.right(32) : copied, format);
-            note(in_a_line(copy.after) + "…");
-        }
+        const Copy& copy = copies.at(traced);
+        const auto in_a_line = [](const std::string& words) { return to_qt(words).replace('\n', ' '); };
+        note(Transcript::tr("%1% is copied. Stretch %2 of %3 is from document %4, line %5:\n…")
+                 .arg(whole_number(100 * copied / reply.size()), whole_number(traced + 1), whole_number(copies.size()),
+                      whole_number(copy.document), whole_number(copy.line)) +
+             in_a_line(copy.before));
+        QTextCharFormat format = faint();
+        format.merge(tinted(colours().training, 0.2F));
+        text(in_a_line(words_of(copy)), format);
+        note(in_a_line(copy.after) + "…");
     }
 
 private:
@@ -173,6 +175,7 @@ void Transcript::changeEvent(QEvent* event) {
 void Transcript::follow(const QUrl& link) {
     const QString action = link.scheme();
     const size_t index = link.path().section('/', 0, 0).toULongLong();
+    const size_t place = link.path().section('/', 1).toULongLong();
     if (index >= turns_.size()) return;
     Turn& turn = turns_[index];
     if (action == "copy") {
@@ -181,6 +184,9 @@ void Transcript::follow(const QUrl& link) {
     } else if (action == "thoughts") {
         turn.shows_thoughts = !turn.shows_thoughts;
         rewrite(index);
+    } else if (action == "source") {
+        turn.traced_copy = place;
+        rewrite(index);
     } else if (action == "edit") {
         Q_EMIT edit_wanted(index);
     } else if (action == "regenerate") {
@@ -188,7 +194,7 @@ void Transcript::follow(const QUrl& link) {
     } else if (action == "examine") {
         Q_EMIT examination_wanted(index);
     } else {
-        offer_alternatives(index, link.path().section('/', 1).toULongLong());
+        offer_alternatives(index, place);
     }
 }
 
@@ -281,7 +287,8 @@ void Transcript::write(QTextCursor& cursor, size_t index) const {
     const bool is_coloured = lens_ != Lens::none && !turn.lacks(lens_) && !turn.is_being_written && !reply.empty();
     if (is_coloured) {
         if (converses_) pen.block(6);
-        lens_ == Lens::copies ? pen.copies(reply, turn.copies.value_or(std::vector<Copy>())) : pen.choices(turn);
+        lens_ == Lens::copies ? pen.copies(reply, turn.copies.value_or(std::vector<Copy>()), turn.traced_copy)
+                              : pen.choices(turn);
     } else if (converses_) {
         const Thinking parts = split_thinking(reply);
         if (!parts.thoughts.empty()) {

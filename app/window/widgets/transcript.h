@@ -18,6 +18,7 @@ struct Turn {
     bool shows_thoughts = false;
     std::vector<Choice> choices;
     std::optional<std::vector<Copy>> copies;
+    size_t traced_copy = 0;  ///< The one whose source is shown.
 
     [[nodiscard]] bool lacks(Lens lens) const {
         return !is_being_written && !exchange.reply.empty() &&
