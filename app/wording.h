@@ -26,4 +26,7 @@ inline std::string clock_time(double seconds) {
     return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+constexpr auto message_was_cut = "the message is longer than the model's context, so the model reads only its end";
+constexpr auto grammar_was_cut = "the reply reached its length before its grammar was complete; allow it more tokens";
+
 }  // namespace parrotlet

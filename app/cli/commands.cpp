@@ -245,11 +245,14 @@ private:
         };
         event::Replied replied;
         const bool is_chat = std::holds_alternative<request::Chat>(request);
-        terminal_.run(
-            std::move(request),
-            on_events([&](const event::ModelOpened& opened) { stream(is_chat && opened.converses ? "" : prompt); },
-                      [&](const event::TextWritten& written) { stream(written.text); },
-                      [&](const event::Replied& event) { replied = event; }));
+        terminal_.run(std::move(request), on_events(
+                                              [&](const event::ModelOpened& opened) {
+                                                  if (opened.cuts_message)
+                                                      std::cerr << "warning: " << message_was_cut << '\n';
+                                                  stream(is_chat && opened.converses ? "" : prompt);
+                                              },
+                                              [&](const event::TextWritten& written) { stream(written.text); },
+                                              [&](const event::Replied& event) { replied = event; }));
         const ReplySpeed& speed = replied.reply.speed;
         Json fields{{"text", replied.reply.text}, {"ids", replied.reply.ids}, {"stop", name_of(replied.reply.stop)}};
         if (invocation_.timings) {
@@ -258,6 +261,7 @@ private:
                            {"tokens_per_second", speed.tokens_per_second}});
         }
         terminal_.print(fields, suffix);
+        if (replied.reply.breaks_grammar) std::cerr << "warning: " << grammar_was_cut << " (--tokens)\n";
         const bool is_watched = is_chat && system::standard_error_is_terminal();
         if ((invocation_.timings || is_watched) && !terminal_.json() && speed.tokens_per_second > 0)
             std::cerr << fmt::format("({:.1f} tokens a second, after {:.2f} s)\n", speed.tokens_per_second,

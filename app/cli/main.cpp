@@ -5,9 +5,10 @@
 
 #include <CLI/CLI.hpp>
 #include <iostream>
+#include <random>
 
 #include "app/cli/commands.h"
-#include "engine/error.h"
+
 #include "engine/hub/hub.h"
 #include "engine/text/text_file.h"
 
@@ -92,15 +93,18 @@ void add_sampling(Command& command, Sampling& sampling, bool& timings) {
                                   ? add_count(command, field.option, sampling.*member, field.help)
                                   : command.add_option(field.option, sampling.*member, field.help);
         option->check(between(field.least, field.most))->capture_default_str();
+        if (field.most == unlimited)
+            option->transform(
+                [](const std::string& text) { return text == "-1" ? fmt::format("{:.0f}", unlimited) : text; });
     };
     for (const SamplingField& field : sampling_fields())
         std::visit([&](auto member) { add_field(field, member); }, field.member);
     const auto add_text = [&](const std::string& name, const std::string& help, const auto& take) {
-        const auto take_or_refuse = [name, take](const std::string& text) {
+        const auto take_or_refuse = [take](const std::string& text) {
             try {
                 take(text);
             } catch (const std::runtime_error& error) {
-                throw CLI::ValidationError(name, error.what());
+                throw CLI::ValidationError(error.what());
             }
         };
         return command.add_option(name, help)->each(take_or_refuse);
@@ -108,30 +112,30 @@ void add_sampling(Command& command, Sampling& sampling, bool& timings) {
     add_text("--samplers", fmt::format("The stages, in order (default: {})", fmt::join(stage_names, ";")),
              [&sampling](const std::string& names) { sampling.stages = parse_stages(names); });
     add_text("--logit-bias", "Such as 15043+1, or 15043-inf to ban that token; may be repeated",
-             [&sampling](const std::string& bias) { sampling.logit_bias.merge(parse_logit_bias(bias)); })
+             [&sampling](const std::string& bias) {
+                 for (const auto& [token, amount] : parse_logit_bias(bias)) sampling.logit_bias[token] += amount;
+             })
         ->take_all();
     command
         .add_option("--dry-sequence-breaker", sampling.dry_breakers,
                     "Text that ends a passage for DRY, or none; may be repeated")
         ->allow_extra_args(false)
         ->transform([](const std::string& text) { return text == "none" ? std::string() : text; });
-    add_count(command, "--seed", sampling.seed, "Makes the reply repeatable");
+    add_count(command, "--seed", sampling.seed, "Makes the reply repeatable; -1 for a random one")
+        ->transform(
+            [](const std::string& text) { return text == "-1" ? std::to_string(std::random_device()()) : text; });
     command.add_option("--stop", sampling.stop_strings, "End before this text; may be repeated")
         ->allow_extra_args(false);
     command.add_flag("--ignore-eos", sampling.ignore_end, "Never end before --tokens");
     const auto add_file = [&](const std::string& name, const std::string& help, std::string& contents) {
         return command
             .add_option_function<std::string>(
-                name,
-                [&contents](const std::string& file) {
-                    contents = read_text_file(file, {});
-                    if (contents.empty()) fail("{} is empty", file);
-                },
-                help)
+                name, [&contents](const std::string& file) { contents = read_text_file(file, {}); }, help)
             ->type_name("FILE");
     };
-    add_file("--grammar", "Hold the reply to this GBNF grammar", sampling.grammar)
-        ->excludes(add_file("--json-schema", "Hold the reply to JSON of this schema", sampling.json_schema));
+    add_file("--grammar,--grammar-file", "Hold the reply to this GBNF grammar", sampling.grammar)
+        ->excludes(add_file("--json-schema,--json-schema-file", "Hold the reply to JSON of this schema",
+                            sampling.json_schema));
     command.add_flag("--timings", timings, "Say how fast each reply was");
 }
 

@@ -84,7 +84,8 @@ struct RunAdvanced {
 struct ModelOpened {
     size_t step = 0;  ///< Zero for an imported model.
     bool converses = false;
-    size_t forgotten = 0;  ///< As in Prompt.
+    size_t forgotten = 0;  ///< As in Prompt, like the next.
+    bool cuts_message = false;
 };
 
 struct CopiesFound {

@@ -27,15 +27,22 @@ size_t longest_prompt(const OpenModel& open, const Sampling& sampling) {
     return context - std::min(sampling.tokens, context / 4);
 }
 
+Prompt gap_prompt(const OpenModel& open, const std::string& before, const std::string& after,
+                  const Sampling& sampling) {
+    return infill_prompt(open.tokenizer, before, after, longest_prompt(open, sampling),
+                         open.run != 0 ? GapOrder::suffix_first : GapOrder::prefix_first);
+}
+
 /// Training waits for other jobs, so live weights stay the same for the whole reply.
 Job write_reply(JobContext& job, const OpenModel& open, const Writing& writing, Reply& reply) {
     std::unique_ptr<Decoder> decoder = std::move(open.idle_decoder);
     if (!decoder) decoder = std::make_unique<Decoder>(open.model);
-    Generation generation(*decoder, open.tokenizer, writing.prompt, writing.sampling);
-    generation.dictate(writing.beginning);
+    Generation generation(*decoder, open.tokenizer, writing.prompt, writing.sampling, writing.beginning);
     if (writing.explains) generation.record_choices();
-    job.emit(
-        event::ModelOpened{.step = open.step, .converses = writing.converses, .forgotten = writing.prompt.forgotten});
+    job.emit(event::ModelOpened{.step = open.step,
+                                .converses = writing.converses,
+                                .forgotten = writing.prompt.forgotten,
+                                .cuts_message = writing.prompt.cuts_message});
     while (!generation.finished() && !job.stop.stop_requested()) {
         constexpr std::chrono::milliseconds frame(15);
         std::string text = generation.advance(gpu::Clock::now() + frame);
@@ -56,8 +63,7 @@ Job perform(JobContext& job, const request::Generate& request) {
     const bool starts_a_line = request.prompt.empty() && open->run != 0 && open->documents_learned < enough_documents;
     Writing writing{.sampling = request.sampling, .converses = converses(open->tokenizer)};
     if (request.suffix) {
-        writing.prompt =
-            infill_prompt(open->tokenizer, request.prompt, *request.suffix, longest_prompt(*open, request.sampling));
+        writing.prompt = gap_prompt(*open, request.prompt, *request.suffix, request.sampling);
     } else {
         writing.prompt.tokens = open->tokenizer.encode_prompt(starts_a_line ? "\n" : repair_utf8(request.prompt));
     }
@@ -71,12 +77,12 @@ Job perform(JobContext& job, const request::Chat& request) {
     co_yield job.workspace.open_model(request.model, {.tokens = request.sampling.tokens}, job.stop, open);
     const Tokenizer& tokenizer = open->tokenizer;
     const Dialogue& dialogue = request.conversation.dialogue;
-    const size_t room = longest_prompt(*open, request.sampling);
+
     Writing writing{.sampling = request.sampling, .beginning = request.beginning, .explains = request.explains};
     if (request.suffix) {
-        writing.prompt = infill_prompt(tokenizer, request.message, *request.suffix, room);
+        writing.prompt = gap_prompt(*open, request.message, *request.suffix, request.sampling);
     } else {
-        writing.prompt = chat_prompt(tokenizer, dialogue, request.message, room);
+        writing.prompt = chat_prompt(tokenizer, dialogue, request.message, longest_prompt(*open, request.sampling));
         writing.converses = resolve(dialogue.format, tokenizer) != ChatTemplate::plain;
     }
     Reply reply;
@@ -86,13 +92,15 @@ Job perform(JobContext& job, const request::Chat& request) {
         co_return;
     }
 
+    if (request.replaced && reply.text.empty()) throw_if_cancelled(job.stop);  // The old reply stays.
+
     // A conversation needs an owner, so an imported model that has one is listed.
     Library& library = job.workspace.library();
     const Speaker speaker{.run = open->run, .model = open->run == 0 ? library.add_model(open->imported).id : 0};
     const Exchange exchange{.message = repair_utf8(request.message), .reply = reply.text + request.suffix.value_or("")};
     job.emit(event::Replied{
         .reply = reply,
-        .conversation = library.add_exchange(speaker, request.conversation, exchange, request.replaces)});
+        .conversation = library.add_exchange(speaker, request.conversation, exchange, request.replaced)});
 }
 
 Job perform(JobContext& job, const request::Explain& request) {
@@ -102,8 +110,9 @@ Job perform(JobContext& job, const request::Explain& request) {
     const Exchange last = earlier.exchanges.at(earlier.exchanges.size() - 1);
     earlier.exchanges.pop_back();
     Writing writing{.beginning = open->tokenizer.encode(last.reply), .explains = true};
-    writing.sampling.tokens = writing.beginning.size();
-    writing.prompt = chat_prompt(open->tokenizer, earlier, last.message, longest_prompt(*open, writing.sampling));
+    writing.sampling.tokens = 0;
+    writing.prompt = chat_prompt(open->tokenizer, earlier, last.message,
+                                 longest_prompt(*open, {.tokens = writing.beginning.size()}));
     Reply reply;
     co_yield write_reply(job, *open, writing, reply);
     job.emit(event::Replied{.reply = reply});

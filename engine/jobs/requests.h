@@ -113,9 +113,9 @@ struct Chat {
     std::string message;
     std::optional<std::string> suffix;  ///< With it, the model reads no more than the message and this.
     Sampling sampling;
-    bool replaces = false;  ///< The exchange that is stored after those of `conversation`.
-    Tokens beginning;       ///< Of the reply.
-    bool explains = false;  ///< Asks for the reply's choices.
+    std::optional<Exchange> replaced;  ///< The stored one whose place this takes.
+    Tokens beginning;                  ///< Of the reply.
+    bool explains = false;             ///< Asks for the reply's choices.
 };
 
 /// The choices by which the model, as it is now, would have come to the last reply of the dialogue.

@@ -5,12 +5,14 @@
 
 namespace parrotlet {
 
-Generation::Generation(Decoder& decoder, const Tokenizer& tokenizer, const Prompt& prompt, const Sampling& sampling)
+Generation::Generation(Decoder& decoder, const Tokenizer& tokenizer, const Prompt& prompt, const Sampling& sampling,
+                       Tokens dictated)
     : decoder_(decoder),
       tokenizer_(tokenizer),
-      most_tokens_(sampling.tokens),
+      most_tokens_(sampling.tokens + dictated.size()),
       sampler_(sampling, tokenizer, prompt),
-      stream_(sampling.stop_strings) {
+      stream_(sampling.stop_strings),
+      dictated_(std::move(dictated)) {
     reply_.speed.tokens_read = decoder_.start(prompt.tokens.empty() ? tokenizer.encode_prompt("") : prompt.tokens);
     if (sampler_.is_complete()) reply_.stop = StopReason::end;
     if (most_tokens_ == 0) reply_.stop = StopReason::length;
@@ -47,6 +49,7 @@ std::string Generation::write_token() {
         if (sampler_.is_complete()) reply_.stop = StopReason::end;
         if (stream_.stopped()) reply_.stop = StopReason::string;
     }
+    reply_.breaks_grammar = reply_.stop == StopReason::length && !sampler_.may_end();
     if (finished()) text += stream_.finish();
     reply_.text += text;
     return text;

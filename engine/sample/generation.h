@@ -9,11 +9,11 @@ namespace parrotlet {
 
 class Generation {
 public:
-    /// An empty prompt starts a new document.
-    Generation(Decoder& decoder, const Tokenizer& tokenizer, const Prompt& prompt, const Sampling& sampling);
+    /// An empty prompt starts a new document. The reply starts with `dictated`, which does not count towards its
+    /// length.
+    Generation(Decoder& decoder, const Tokenizer& tokenizer, const Prompt& prompt, const Sampling& sampling,
+               Tokens dictated = {});
 
-    /// Makes the reply start with these tokens, as if they had been drawn.
-    void dictate(Tokens tokens) { dictated_ = std::move(tokens); }
     /// Has the reply say how each token came about.
     void record_choices() { records_choices_ = true; }
 

@@ -24,6 +24,8 @@ public:
     /// The grammar allows nothing more.
     [[nodiscard]] bool is_complete() const { return constraint_ && constraint_->is_complete(); }
 
+    [[nodiscard]] bool may_end() const { return !constraint_ || constraint_->may_end(); }
+
 private:
     void narrow_by_mirostat(Candidates& candidates) const;
 

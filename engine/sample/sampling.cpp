@@ -32,7 +32,9 @@ std::map<Token, float> parse_logit_bias(std::string_view entries) {
         if (entry.size() > 40 || !std::regex_match(entry, parts, form))
             fail("a bias is a token's id and a signed number, such as 15043+1 or 15043-inf, not {}", entry);
         const std::string number = parts.str(2).substr(parts.str(2).starts_with('+') ? 1 : 0);
-        std::from_chars(number.data(), number.data() + number.size(), biases[std::stoi(parts.str(1))]);
+        float bias = 0;
+        std::from_chars(number.data(), number.data() + number.size(), bias);
+        biases[std::stoi(parts.str(1))] += bias;
     }
     return biases;
 }
@@ -58,12 +60,11 @@ std::vector<StageKind> parse_stages(std::string_view names) {
 }
 
 std::span<const SamplingField> sampling_fields() {
-    constexpr double any = 1e9;
     static const std::vector<SamplingField> fields{
-        {"--tokens", "Length", "The most tokens in a reply", &Sampling::tokens, 0, any},
+        {"--tokens,-n,--n-predict", "Length", "The most tokens in a reply", &Sampling::tokens, 0, unlimited},
         {"--temperature,--temp", "Temperature", "Higher is bolder; 0 always takes the likeliest token",
          &Sampling::temperature, 0, 100},
-        {"--top-k", "Top-k", "Draw from this many likeliest tokens; 0 for all", &Sampling::top_k, 0, any},
+        {"--top-k", "Top-k", "Draw from this many likeliest tokens; 0 for all", &Sampling::top_k, 0, unlimited},
         {"--top-p", "Top-p", "Draw from the likeliest tokens that make up this share", &Sampling::top_p, 0, 1},
         {"--min-p", "Min-p", "Drop tokens less likely than this share of the likeliest", &Sampling::min_p, 0, 1},
         {"--typical,--typical-p", "Typical-p", "Keep this share of the tokens that surprise about as much as usual",
@@ -87,14 +88,14 @@ std::span<const SamplingField> sampling_fields() {
         {"--presence-penalty", "Presence penalty", "Take this from the logit of any recent token",
          &Sampling::presence_penalty, -100, 100},
         {"--repeat-last-n", "Recent tokens", "How many tokens count as recent for those three",
-         &Sampling::repeat_last_n, 0, any},
+         &Sampling::repeat_last_n, 0, unlimited},
         {"--dry-multiplier", "DRY strength", "Discourage tokens that would extend a repeated passage; 0 for none",
          &Sampling::dry_multiplier, 0, 100},
         {"--dry-base", "DRY growth", "By what factor that grows with each repeated token", &Sampling::dry_base, 1, 100},
         {"--dry-allowed-length", "DRY allowance", "Repeats of up to this many tokens go free",
-         &Sampling::dry_allowed_length, 0, any},
+         &Sampling::dry_allowed_length, 0, unlimited},
         {"--dry-penalty-last-n", "DRY reach", "How many tokens back to look for repeats", &Sampling::dry_last_n, 0,
-         any},
+         unlimited},
         {"--mirostat", "Mirostat",
          "Steer towards a steady surprise, by version 1 or 2, in place of all stages but the temperature",
          &Sampling::mirostat, 0, 2},

@@ -71,6 +71,8 @@ struct Sampling {
     std::string json_schema;  ///< In place of a grammar.
 };
 
+constexpr double unlimited = 1e9;
+
 /// One of the numbers above, as both front ends offer it.
 struct SamplingField {
     const char* option;  ///< With any other names after a comma.
@@ -105,6 +107,7 @@ struct Reply {
     std::string text;
     Tokens ids;
     StopReason stop = StopReason::cancelled;
+    bool breaks_grammar = false;  ///< By being too short for it.
     ReplySpeed speed;
     std::vector<Choice> choices;  ///< If they were asked for.
 };

@@ -317,7 +317,7 @@ std::vector<Conversation> Library::conversations(Speaker speaker) {
 }
 
 std::int64_t Library::add_exchange(Speaker speaker, const Conversation& conversation, const Exchange& exchange,
-                                   bool replaces) {
+                                   const std::optional<Exchange>& replaced) {
     SQLite::Transaction transaction(*database_);
     const Dialogue& dialogue = conversation.dialogue;
     const std::string format(template_names.at(static_cast<size_t>(dialogue.format)));
@@ -333,15 +333,16 @@ std::int64_t Library::add_exchange(Speaker speaker, const Conversation& conversa
             .exec();
         id = database_->getLastInsertRowid();
         for (const Exchange& earlier : dialogue.exchanges) insertion.with(id, earlier.message, earlier.reply).exec();
-    } else if (replaces) {
-        // By its place, since another window may have added more.
-        Query replacement(*database_,
-                          "UPDATE exchanges SET message = ?, reply = ? WHERE id ="
-                          " (SELECT id FROM exchanges WHERE conversation = ? ORDER BY id LIMIT 1 OFFSET ?)",
-                          exchange.message, exchange.reply, id, dialogue.exchanges.size());
-        replaces = replacement.exec() != 0;
     }
-    if (!replaces || id != conversation.id) insertion.with(id, exchange.message, exchange.reply).exec();
+    // By its text, since another process may have added to the conversation.
+    const bool has_replaced =
+        replaced && id == conversation.id &&
+        Query(*database_,
+              "UPDATE exchanges SET message = ?, reply = ? WHERE id ="
+              " (SELECT max(id) FROM exchanges WHERE conversation = ? AND message = ? AND reply = ?)",
+              exchange.message, exchange.reply, id, replaced->message, replaced->reply)
+                .exec() != 0;
+    if (!has_replaced) insertion.with(id, exchange.message, exchange.reply).exec();
     transaction.commit();
     return id;
 }

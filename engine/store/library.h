@@ -54,10 +54,10 @@ public:
 
     /// Oldest first.
     std::vector<Conversation> conversations(Speaker speaker);
-    /// Adds an exchange after those of `conversation`, in place of the one stored there if `replaces`. With an id of
+    /// Adds an exchange after those of `conversation`, in place of `replaced` if that is stored. With an id of
     /// zero, or of one that has been deleted, it stores the whole as a new conversation. Returns the id.
     std::int64_t add_exchange(Speaker speaker, const Conversation& conversation, const Exchange& exchange,
-                              bool replaces);
+                              const std::optional<Exchange>& replaced);
     void rename_conversation(std::int64_t conversation, const std::string& title);
     void delete_conversation(std::int64_t conversation);
 

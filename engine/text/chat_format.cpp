@@ -209,7 +209,7 @@ Prompt chat_prompt(const Tokenizer& tokenizer, const Dialogue& dialogue, const s
         fail("the system prompt has {} tokens, which leaves the model no room for a message; shorten it",
              prompt.tokens.size());
 
-    const size_t room = most_tokens - std::min(prompt.tokens.size(), most_tokens / 8 * 7);
+    size_t room = most_tokens - std::min(prompt.tokens.size(), most_tokens / 8 * 7);
     // Running text needs no whole turns, and its contexts are short.
     if (format != ChatTemplate::plain) prompt.forgotten = exchanges_to_forget(parts, room);
     Tokens backwards;
@@ -217,7 +217,15 @@ Prompt chat_prompt(const Tokenizer& tokenizer, const Dialogue& dialogue, const s
     while (first > prompt.forgotten && backwards.size() < room)
         std::ranges::reverse_copy(parts[--first], std::back_inserter(backwards));
     prompt.forgotten = std::min(first, dialogue.exchanges.size());
+    prompt.cuts_message = parts.back().size() > room;
+    if (prompt.cuts_message) {
+        // What opens the turn stays.
+        const Tokens empty = spelling.question("");
+        prompt.tokens.insert(prompt.tokens.end(), empty.begin(), std::ranges::mismatch(empty, parts.back()).in1);
+        room = std::max<size_t>(most_tokens - std::min(prompt.tokens.size(), most_tokens), 1);
+    }
     backwards.resize(std::min(backwards.size(), room));
+
     std::ranges::reverse_copy(backwards, std::back_inserter(prompt.tokens));
     return prompt;
 }

@@ -31,8 +31,20 @@ Tokenizer with_gap_tokens(const Tokenizer& tokenizer) {
     return Tokenizer(std::move(vocabulary));
 }
 
+Tokens frame_gap(GapTokens gap, GapOrder order, TokenSpan prefix, TokenSpan suffix) {
+    Tokens tokens;
+    const auto add = [&](Token marker, TokenSpan part) {
+        tokens.push_back(marker);
+        std::ranges::copy(part, std::back_inserter(tokens));
+    };
+    add(gap.prefix, order == GapOrder::prefix_first ? prefix : TokenSpan());
+    add(gap.suffix, suffix);
+    add(gap.middle, order == GapOrder::suffix_first ? prefix : TokenSpan());
+    return tokens;
+}
+
 Prompt infill_prompt(const Tokenizer& tokenizer, const std::string& before, const std::string& after,
-                     size_t most_tokens) {
+                     size_t most_tokens, GapOrder order) {
     const std::optional<GapTokens> gap = GapTokens::of(tokenizer);
     if (!gap) fail("this model has no tokens for filling a gap; a run learns that if it is trained with --infill");
     const Tokens prefix = tokenizer.encode(repair_utf8(before));
@@ -42,12 +54,8 @@ Prompt infill_prompt(const Tokenizer& tokenizer, const std::string& before, cons
 
     Prompt prompt{.has_gap = true};
     if (tokenizer.vocabulary().adds_beginning) prompt.tokens = tokenizer.encode_prompt("");
-    prompt.tokens.push_back(gap->prefix);
-    std::ranges::copy(TokenSpan(prefix).last(std::min(prefix.size(), room - suffix.size())),
-                      std::back_inserter(prompt.tokens));
-    prompt.tokens.push_back(gap->suffix);
-    std::ranges::copy(suffix, std::back_inserter(prompt.tokens));
-    prompt.tokens.push_back(gap->middle);
+    const TokenSpan nearest = TokenSpan(prefix).last(std::min(prefix.size(), room - suffix.size()));
+    std::ranges::copy(frame_gap(*gap, order, nearest, suffix), std::back_inserter(prompt.tokens));
     prompt.further_ends = {gap->prefix, gap->suffix, gap->middle};
     for (const std::string_view name :
          {"<|endoftext|>", "<|fim_pad|>", "<|file_sep|>", "<|repo_name|>", "<fim_pad>", "<file_sep>"}) {

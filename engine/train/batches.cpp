@@ -43,19 +43,16 @@ Batch with_gaps(const Batch& batch, size_t length, GapTokens gap, Random random)
         Tokens text{batch.inputs[start]};
         std::ranges::copy(TokenSpan(batch.targets).subspan(start, length), std::back_inserter(text));
         Tokens examples;
-        const auto add = [&](Token marker, TokenSpan part) {
-            examples.push_back(marker);
-            std::ranges::copy(part, std::back_inserter(examples));
-        };
         const bool has_gaps = random.uniform() < 0.5;
         for (TokenSpan rest = text; has_gaps && examples.size() <= length;) {
             const size_t size = 1 + random.below(std::min(rest.size(), length - markers));
             // Most gaps that people leave are short.
             const size_t middle = random.below(1 + random.below(size + 1));
             const size_t before = random.below(size - middle + 1);
-            add(gap.prefix, rest.first(before));
-            add(gap.suffix, rest.first(size).subspan(before + middle));
-            add(gap.middle, rest.subspan(before, middle));
+            const GapOrder order = random.uniform() < 0.5 ? GapOrder::prefix_first : GapOrder::suffix_first;
+            std::ranges::copy(frame_gap(gap, order, rest.first(before), rest.first(size).subspan(before + middle)),
+                              std::back_inserter(examples));
+            std::ranges::copy(rest.subspan(before, middle), std::back_inserter(examples));
             examples.push_back(Tokenizer::end_of_text);
             rest = rest.subspan(size);
         }

@@ -18,6 +18,7 @@ namespace {
 
 using window::Transcript;
 
+constexpr auto awkward_json = R"(["2*3*4", "__a__\\n"])";
 constexpr auto verse = "The green parrot flew over the sleeping harbour town at dawn.\n";
 
 /// Clicks the first link whose address starts so.
@@ -104,6 +105,8 @@ private Q_SLOTS:
         user.settle();
         QVERIFY(user.reply().size() > 100);
 
+        Library(home_).add_exchange({.run = 1}, {.id = stored().at(0).id}, {.message = "From", .reply = " elsewhere"},
+                                    {});
         user.type("tokens", "7");
         user.choose("preset", "Always");
         follow(user.transcript(), "regenerate:0");
@@ -112,7 +115,10 @@ private Q_SLOTS:
         follow(user.transcript(), "copy:0");
         QCOMPARE(QApplication::clipboard()->text(), "The green parrot");
         user.say("The");
-        QCOMPARE(stored().at(0).dialogue.exchanges.size(), 2);
+        follow(user.transcript(), "regenerate:1");
+        user.settle();
+        QCOMPARE(stored().at(0).dialogue.exchanges.at(1).message, "From");
+        QCOMPARE(stored().at(0).dialogue.exchanges.size(), 3);
         QVERIFY(!user.text("transcript").contains("no longer sees"));
 
         user.type("composer", "a draft");
@@ -121,7 +127,7 @@ private Q_SLOTS:
         user.say("The green parrot flew over the sleeping");
         QCOMPARE(user.reply(), " harbou");
         QCOMPARE(user.text("composer"), "a draft");
-        QCOMPARE(stored().at(0).dialogue.exchanges.size(), 2);
+        QCOMPARE(stored().at(0).dialogue.exchanges.size(), 3);
         QCOMPARE(stored().at(1).dialogue.exchanges.size(), 1);
 
         user.say(QString(verse).trimmed());
@@ -171,6 +177,7 @@ private Q_SLOTS:
         EVENTUALLY(user.transcript().turns().back().choices.size() == 45);
         const Choice choice = user.transcript().turns().back().choices.at(3);
         QVERIFY(choice.taken.probability > 0.5);
+        user.type("tokens", "1");
         follow(user.transcript(), "token:0/3");
         user.find<QMenu>("alternatives")->actions().at(2)->trigger();
         user.settle();
@@ -249,6 +256,11 @@ private Q_SLOTS:
         follow(transcript, "thoughts:0");
         transcript.set_turn(1, turn);
         QCOMPARE(transcript.toPlainText(), text);
+
+        for (const char* verbatim : {"Rain falls,\nand falls.", awkward_json}) {
+            transcript.set_turns({{.exchange = {.reply = verbatim}}}, true);
+            QVERIFY(transcript.toPlainText().contains(verbatim));
+        }
     }
 };
 // NOLINTEND(readability-convert-member-functions-to-static, misc-use-internal-linkage)

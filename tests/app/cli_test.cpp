@@ -207,11 +207,11 @@ TEST_F(CommandLine, BenchmarksAShape) {
     for (const json& row : rows("bench train --config shape.json --batch 2 --seconds 0 --profile"))
         profiled_speeds += row.value("gflops_per_second", 0.0);
     EXPECT_GT(profiled_speeds, 0);
-    for (const QString type : {"f16", "q4_0"})
-        EXPECT_GT(result("bench generate --config shape.json --seconds 0 --depth 9 --profile --type " +
-                         type)["tokens_per_second"]
-                      .get<double>(),
-                  0);
+    for (const QString type : {"f16", "q4_0"}) {
+        const json timed =
+            rows("bench generate --config shape.json --seconds 0 --depth 9 --profile --type " + type).back();
+        EXPECT_GT(timed["tokens_per_second"].get<double>(), 0);
+    }
     EXPECT_GT(result("bench tokenizer text.txt --vocab 300")["tokens"].get<int>(), 1500);
     EXPECT_GT(
         result("bench generate --config shape.json --type f32 --seconds 0")["prompt_tokens_per_second"].get<double>(),

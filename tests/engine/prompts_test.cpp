@@ -57,15 +57,18 @@ TEST(ChatFormat, PastTheContextTheSystemPromptStaysAndTheOldestTurnsGo) {
         }
         EXPECT_GT(*starts.rbegin(), 30);
         EXPECT_TRUE(format == ChatTemplate::plain || starts.size() < 25) << "most turns start as the one before";
-        EXPECT_EQ(chat_prompt(Tokenizer(), dialogue, std::string(999, 'x'), 400).forgotten, dialogue.exchanges.size());
+        const Prompt cut = chat_prompt(Tokenizer(), dialogue, std::string(999, 'x'), 400);
+        EXPECT_TRUE(cut.cuts_message && cut.forgotten == dialogue.exchanges.size() && cut.tokens.size() == 400);
+        EXPECT_THAT(spelt(cut.tokens), testing::HasSubstr(format == ChatTemplate::plain ? "kind.\nxx" : "[user\nxx"));
     }
 }
 
 TEST(Infill, APromptKeepsWhatIsNearestTheGap) {
     const Tokenizer tokenizer = with_gap_tokens(Tokenizer());
-    EXPECT_EQ(spelt(infill_prompt(tokenizer, "ab", "cd", 99).tokens), "<ab>cd|");
-    EXPECT_EQ(spelt(infill_prompt(tokenizer, "0123456789", "abcdefghij", 10).tokens), "<6789>ab|");
-    EXPECT_THAT([] { infill_prompt(Tokenizer(), "a", "b", 99); }, fails_with("--infill"));
+    EXPECT_EQ(spelt(infill_prompt(tokenizer, "ab", "cd", 99, GapOrder::prefix_first).tokens), "<ab>cd|");
+    EXPECT_EQ(spelt(infill_prompt(tokenizer, "0123456789", "abcdefghij", 10, GapOrder::suffix_first).tokens),
+              "<>ab|6789");
+    EXPECT_THAT([] { infill_prompt(Tokenizer(), "a", "b", 99, GapOrder::prefix_first); }, fails_with("--infill"));
 }
 
 TEST(Infill, EachExampleIsItsTextInAnotherOrder) {

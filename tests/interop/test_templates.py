@@ -10,7 +10,10 @@ THINKING = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content.split('</think>')[-1].lstrip('\\n') "
     "if m.role == 'assistant' else m.content }}<|im_end|>{{ '\\n' }}{% endfor %}<|im_start|>assistant{{ '\\n' }}"
 )
-HEADER = "{% macro header(role) %}<|start_header_id|>{{ role }}<|end_header_id|>{{ '\\n\\n' }}{% endmacro %}<|begin_of_text|>"
+HEADER = (
+    "{% macro header(role) %}<|start_header_id|>{{ role }}<|end_header_id|>{{ '\\n\\n' }}{% endmacro %}"
+    "<|begin_of_text|>"
+)
 TURNS_OF_LLAMA = (
     "{% for m in rest %}{{ header(m.role) }}{{ m.content | trim }}<|eot_id|>{% endfor %}{{ header('assistant') }}"
 )

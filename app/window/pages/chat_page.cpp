@@ -52,7 +52,10 @@ ChatPage::ChatPage(EngineBridge& engine)
     connect(send_, &QPushButton::clicked, this, [this] { is_replying() ? stop() : send(); });
     for (ChatPane* pane : {first_, second_}) {
         connect(pane, &ChatPane::state_changed, this, &ChatPage::update_controls);
-        connect(pane, &ChatPane::edit_wanted, this, &ChatPage::edit);
+        connect(pane, &ChatPane::edit_wanted, this, [this, pane](size_t index) {
+            const std::vector<Exchange>& exchanges = pane->conversation().dialogue.exchanges;
+            if (index < exchanges.size()) edit(index, to_qt(exchanges[index].message));
+        });
         connect(pane, &ChatPane::stored, this, [this, pane] {
             if (pane->partner().speaker == first_->partner().speaker)
                 conversations_->note(pane->conversation(), pane == first_);
@@ -60,8 +63,9 @@ ChatPage::ChatPage(EngineBridge& engine)
     }
     // The message leaves the composer only once the model has opened, so that a failure loses nothing.
     connect(first_, &ChatPane::reply_began, this, [this](const QString& message) {
-        if (composer_->toPlainText() != message) return;
-        composer_->clear();
+        const QString typed_since = composer_->toPlainText();
+        if (typed_since == message) composer_->clear();
+        if (typed_since != message) draft_ = typed_since;
         edit({});
     });
 }
@@ -74,6 +78,7 @@ void ChatPage::show_partner(const Partner& partner) {
                                   tr("Enter sends, and Shift+Enter starts a new line."));
     // Only a run has a training text.
     qobject_cast<QListView*>(lens_->view())->setRowHidden(static_cast<int>(Lens::copies), partner.speaker.run == 0);
+    settings_->clear_for_another_model();
     first_->show_partner(partner);
     rival_->setCurrentIndex(0);
     show_rival();
@@ -123,11 +128,10 @@ void ChatPage::show_conversation(const Conversation& conversation) {
     if (conversation.id == 0 && isVisible()) composer_->setFocus();
 }
 
-void ChatPage::edit(std::optional<size_t> index) {
-    const std::vector<Exchange>& exchanges = first_->conversation().dialogue.exchanges;
-    if (index == editing_ || (index && *index >= exchanges.size())) return;
+void ChatPage::edit(std::optional<size_t> index, const QString& message) {
+    if (index == editing_) return;
     if (!std::exchange(editing_, index)) draft_ = composer_->toPlainText();
-    composer_->setPlainText(index ? to_qt(exchanges[*index].message) : draft_);
+    composer_->setPlainText(index ? message : draft_);
     composer_->moveCursor(QTextCursor::End);
     composer_->setFocus();
 }

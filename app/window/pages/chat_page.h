@@ -25,7 +25,7 @@ private:
     void list_rivals();
     void show_rival();
     void show_conversation(const Conversation& conversation);
-    void edit(std::optional<size_t> index);
+    void edit(std::optional<size_t> index, const QString& message = {});
     void send();
     void stop();
     void update_controls();

@@ -1,6 +1,7 @@
 #include "app/window/pages/chat_pane.h"
 
 #include "app/window/strings.h"
+#include "app/wording.h"
 
 namespace parrotlet::window {
 
@@ -104,17 +105,21 @@ void ChatPane::ask(size_t index, const std::string& message, const Tokens& begin
     request::Chat request{.model = model(),
                           .conversation = conversation_,
                           .message = message,
-                          .replaces = index + 1 == count,
+
                           .beginning = beginning,
                           .explains = true};
     request.conversation.dialogue.exchanges.resize(index);
     if (index + 1 < count) request.conversation.id = 0;
+    if (index + 1 == count) request.replaced = conversation_.dialogue.exchanges.back();
     try {
         settings_.apply_to(request);
     } catch (const std::runtime_error& error) {
         error_->report(error.what());
         return;
     }
+
+    // The template is chosen for the first model, and a second that knows no turns could only be confused by it.
+    if (seat_ != 0 && !partner_.converses) request.conversation.dialogue.format = ChatTemplate::own;
 
     const auto on_text = [this, index](const event::TextWritten& written) {
         Turn turn = transcript_->turns().at(index);
@@ -130,7 +135,7 @@ void ChatPane::ask(size_t index, const std::string& message, const Tokens& begin
         Turn turn{.exchange = exchange,
                   .shows_thoughts = transcript_->turns().at(index).shows_thoughts,
                   .choices = replied.reply.choices};
-        if (request.suffix) turn.choices.push_back({.taken = {.bytes = *request.suffix, .probability = 1}});
+        if (replied.reply.breaks_grammar) error_->report(grammar_was_cut);
         transcript_->set_turn(index, std::move(turn));
         show_speed(replied.reply.speed);
         examine(index);
@@ -140,7 +145,7 @@ void ChatPane::ask(size_t index, const std::string& message, const Tokens& begin
         // Half a reply that failed was not stored.
         if (!transcript_->turns().empty() && transcript_->turns().back().is_being_written)
             show_conversation(Conversation(conversation_));
-        error_->report(ended.error);
+        if (!ended.error.empty()) error_->report(ended.error);
         list_checkpoints();
         Q_EMIT state_changed();
     };
@@ -158,6 +163,7 @@ void ChatPane::begin_reply(size_t index, const std::string& message, const event
         transcript_->set_turns({turns.data(), turns.data() + index}, opened.converses);
     transcript_->set_turn(index, {.exchange = {.message = message}, .is_being_written = true});
     transcript_->set_forgotten(opened.forgotten);
+    if (opened.cuts_message) error_->report(message_was_cut);
     speed_->setToolTip(opened.step > 0 ? tr("Written by the model as it was at step %1.").arg(whole_number(opened.step))
                                        : "");
     Q_EMIT reply_began(to_qt(message));

@@ -134,6 +134,12 @@ void ChatSettings::show_dialogue(const Dialogue& dialogue) {
     template_->setCurrentIndex(static_cast<int>(dialogue.format));
 }
 
+void ChatSettings::clear_for_another_model() {
+    show_dialogue({});
+    suffix_->clear();
+    bias_->clear();
+}
+
 void ChatSettings::apply_to(request::Chat& request) const {
     Dialogue& dialogue = request.conversation.dialogue;
     dialogue.system_prompt = system_prompt_->toPlainText().toStdString();

@@ -20,6 +20,7 @@ public:
 
     /// Takes the system prompt and the template that a conversation was held with.
     void show_dialogue(const Dialogue& dialogue);
+    void clear_for_another_model();
     void set_length(size_t tokens) { numbers_.front()->setValue(static_cast<double>(tokens)); }
     /// Throws if a field cannot be read.
     void apply_to(request::Chat& request) const;

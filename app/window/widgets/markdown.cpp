@@ -1,6 +1,7 @@
 #include "app/window/widgets/markdown.h"
 
 #include <QFontDatabase>
+#include <QRegularExpression>
 #include <QTextBlock>
 #include <QTextDocumentFragment>
 
@@ -36,6 +37,25 @@ void disarm(QTextDocument& document) {
     }
 }
 
+/// Markdown would join the lines of a poem, and take the stars and backslashes out of JSON.
+QString as_it_was_meant(const QString& text) {
+    static const QRegularExpression json(R"(^(\{|\[\s*[-\d"{\[\]]|".*"$))");
+    static const QRegularExpression fence(R"(^\s*(```|~~~))");
+    static const QRegularExpression stands_alone(R"(^\s*(#|[-=*_\s]*$|.*\|)|^(    |\t))");
+    static const QRegularExpression starts_a_block(R"(^\s*([-*+>]|\d+[.)])(\s|$))");
+    QStringList lines = text.split('\n');
+    if (text.contains(json) && !text.contains("](")) return "    " + lines.join("\n    ");
+    QString joined;
+    for (bool is_fenced = false, goes_on = false; const QString& line : lines) {
+        const bool is_prose = !is_fenced && !line.contains(fence) && !line.contains(stands_alone);
+        joined +=
+            (goes_on && is_prose && !line.contains(starts_a_block) ? QChar(QChar::LineSeparator) : QChar('\n')) + line;
+        goes_on = is_prose;
+        is_fenced ^= line.contains(fence);
+    }
+    return joined;
+}
+
 void restyle(QTextDocument& document) {
     for (QTextBlock block = document.begin(); block.isValid(); block = block.next()) {
         QTextBlockFormat format = block.blockFormat();
@@ -58,8 +78,9 @@ void insert_markdown(QTextCursor& cursor, const QString& markdown) {
     QTextDocument document;
     document.setDefaultFont(cursor.document()->defaultFont());
     // A fragment's first block joins the cursor's and loses its format, so that one is left empty.
-    document.setMarkdown("x\n\n" + markdown, QTextDocument::MarkdownFeatures(QTextDocument::MarkdownDialectGitHub) |
-                                                 QTextDocument::MarkdownNoHTML);
+    document.setMarkdown(
+        "x\n\n" + as_it_was_meant(markdown),
+        QTextDocument::MarkdownFeatures(QTextDocument::MarkdownDialectGitHub) | QTextDocument::MarkdownNoHTML);
     QTextCursor(&document).deleteChar();
     disarm(document);
     restyle(document);

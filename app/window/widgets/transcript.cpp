@@ -61,6 +61,7 @@ public:
             format.setToolTip(percent(taken.probability));
             text(to_qt(piece), format);
         }
+        text(to_qt(left));  // What follows a gap.
     }
 
     void copies(const std::string& reply, const std::vector<Copy>& copies, size_t traced) {

@@ -17,6 +17,8 @@ public:
     void accept(Token token);
     [[nodiscard]] bool is_complete() const { return automaton_.must_end(state_); }
 
+    [[nodiscard]] bool may_end() const { return automaton_.can_end(state_); }
+
 private:
     /// The vocabulary as a tree of bytes, in the order of a walk from its root.
     struct Node {

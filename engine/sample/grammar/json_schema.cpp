@@ -119,7 +119,7 @@ private:
 
     void allow_only(const Pointer& place, const std::set<std::string>& allowed, const std::string& cause) const {
         for (const auto& [name, value] : root_.at(place).items()) {
-            if (!allowed.contains(name) && !annotations().contains(name))
+            if (!allowed.contains(name) && !annotations().contains(name) && !name.starts_with("x-"))
                 refuse(place / name, fmt::format("\"{}\" cannot be enforced{}", name, cause));
         }
     }
@@ -129,6 +129,11 @@ private:
         if (schema == true) return "value";
         if (!schema.is_object()) refuse(place, schema == false ? "it allows no value" : "expected a JSON object");
         if (schema.contains("$ref")) return reference(target_of(place));
+        if (keyword(place, "allOf", Json::value_t::array).size() ==
+            1) {  // As pydantic wraps a $ref that has a default.
+            allow_only(place, {"allOf"}, " beside allOf");
+            return expression(place / "allOf" / 0);
+        }
         std::vector<std::string> choices;
         if (schema.contains("anyOf")) {
             allow_only(place, {"anyOf"}, " beside anyOf");
