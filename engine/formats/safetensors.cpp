@@ -72,7 +72,8 @@ void write_safetensors(const std::filesystem::path& path, const std::vector<Tens
 }
 
 std::map<std::string, StoredTensor> parse_safetensors(std::string_view file,
-                                                      const std::function<bool(const std::string&)>& is_ignored) {
+                                                      const std::function<bool(const std::string&)>& is_ignored,
+                                                      Checksum checksum) {
     HeaderLength length = 0;
     if (file.size() <= sizeof(length)) fail("it is cut off");
     if (file[sizeof(length)] != '{') fail("it is not in the safetensors format");
@@ -95,15 +96,15 @@ std::map<std::string, StoredTensor> parse_safetensors(std::string_view file,
             fail("the tensor {} does not have the size of its shape", name);
         tensors[name] = tensor;
     }
-    if (has(header, "__metadata__") && has(header["__metadata__"], "xxh3") &&
-        header["__metadata__"]["xxh3"] != checksum_of(std::array{data}))
-        fail("its checksum is wrong");
+    const bool has_checksum = has(header, "__metadata__") && has(header["__metadata__"], "xxh3");
+    if (!has_checksum && checksum == Checksum::required) fail("it has lost its checksum");
+    if (has_checksum && header["__metadata__"]["xxh3"] != checksum_of(std::array{data})) fail("its checksum is wrong");
     return tensors;
 }
 
 SafetensorsFile::SafetensorsFile(std::filesystem::path path) : path_(std::move(path)), file_(path_) {
     try {
-        tensors_ = parse_safetensors(file_.text());
+        tensors_ = parse_safetensors(file_.text(), {}, Checksum::required);
     } catch (const std::exception& error) {
         fail("{} is damaged: {}", path_.string(), error.what());
     }

@@ -18,10 +18,14 @@ void write_safetensors(const std::filesystem::path& path, const std::vector<Name
 /// One at a time, and so without one.
 void write_safetensors(const std::filesystem::path& path, const std::vector<TensorToWrite>& tensors);
 
+/// Only our own checkpoints are sure to have one.
+enum class Checksum : std::uint8_t { optional, required };
+
 /// The tensors point into `file`. Throws if it is cut off, or its data does not match a checksum that it has.
 /// Tensors that `is_ignored` are left out, whatever their type.
 std::map<std::string, StoredTensor> parse_safetensors(std::string_view file,
-                                                      const std::function<bool(const std::string&)>& is_ignored = {});
+                                                      const std::function<bool(const std::string&)>& is_ignored = {},
+                                                      Checksum checksum = Checksum::optional);
 
 /// A file of our own.
 class SafetensorsFile {

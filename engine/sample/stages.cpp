@@ -11,7 +11,8 @@ namespace {
 /// The shortest start of `places` that has `share` of the probability, or all of them.
 std::span<const size_t> start_with(double share, std::span<const size_t> places, std::span<const float> probabilities) {
     for (size_t index = 0; index < places.size(); ++index) {
-        if ((share -= probabilities[places[index]]) <= 0) return places.first(index + 1);
+        share -= probabilities[places[index]];
+        if (share <= 0) return places.first(index + 1);
     }
     return places;
 }

@@ -141,7 +141,8 @@ size_t exchanges_to_forget(const std::vector<Tokens>& parts, size_t room) {
     size_t forgotten = 0;
     size_t tokens = 0;
     for (size_t index = 0; index < parts.size(); ++index) {
-        if ((tokens += parts[index].size()) <= room) continue;
+        tokens += parts[index].size();
+        if (tokens <= room) continue;
         while (tokens > room / 4 * 3 && forgotten < index) tokens -= parts[forgotten++].size();
     }
     return forgotten;

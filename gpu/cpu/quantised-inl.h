@@ -83,14 +83,12 @@ struct QuantisedProduct {
         auto* out = reinterpret_cast<std::int8_t*>(group.quads.data());
         std::array<Ints, 2> sums{hn::Zero(integers), hn::Zero(integers)};
         for (size_t v = 0; v < vectors; ++v) {
-            Ints steps = hn::NearestInt(Whole{v * lanes}.load(x) * inverse);
+            const Ints steps = hn::NearestInt(Whole{v * lanes}.load(x) * inverse);
             sums[pieces * v / vectors] += steps;
-            if constexpr (Dot::parts == 2) {
-                const Ints sixteens = hn::ShiftRight<4>(steps + splat_bits(8));
+            const Ints sixteens = Dot::parts == 2 ? hn::ShiftRight<4>(steps + splat_bits(8)) : hn::Zero(integers);
+            hn::StoreU(hn::DemoteTo(bytes, steps - hn::ShiftLeft<4>(sixteens)), bytes, out + v * lanes);
+            if constexpr (Dot::parts == 2)
                 hn::StoreU(hn::DemoteTo(bytes, sixteens), bytes, out + group_size + v * lanes);
-                steps -= hn::ShiftLeft<4>(sixteens);
-            }
-            hn::StoreU(hn::DemoteTo(bytes, steps), bytes, out + v * lanes);
         }
         group.scale = hn::GetLane(scale);
         for (size_t half = 0; half < pieces; ++half) {

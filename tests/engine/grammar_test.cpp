@@ -56,7 +56,7 @@ TEST(Grammar, AFaultIsNamedWithItsPlace) {
              {"root ::= a\r\na ::= b? c\r\nb ::= \"x\"\r\nc ::= (a \"y\")", "line 2, column 1", "a is left-recursive"},
              {"root ::= \"x\" other", "column 14", "no rule called other"},
              {"root ::= [z-a]", "column 11", "backwards"},
-             {"root ::= \"\\q\"", "column 11", "escape"},
+             {R"(root ::= "\q")", "column 11", "escape"},
              {"root ::= \"x\"{3,2}", "column 13", "least"},
              {"root ::= \"x\"{99999999999999999999}", "column 14", "at most"},
              {"root ::= " + std::string(5000, '('), "line 1", "nested"},
@@ -88,7 +88,7 @@ TEST(Grammar, HoldsOverTokensThatSplitACharacter) {
 
 TEST(JsonSchema, OptionalAndFurtherPropertiesMayComeOrNot) {
     const std::string grammar =
-        gbnf_for_schema(R"({"properties": {"b": {"type": "null"}, "bé": {"const": 1}, "a": {"maxLength": 2}},
+        gbnf_for_schema(R"({"properties": {"b": {"type": "null"}, "bé": {"const": 1}, "a": {"maxLength": 2.0}},
         "required": ["bé"], "additionalProperties": {"type": "boolean"}})");
     for (const char* valid : {R"({"bé":1})", R"({"b": null, "bé": 1, "a": "\n🦜", "bè": true, "": false, "aa": true})"})
         EXPECT_TRUE(matches(grammar, valid)) << valid;

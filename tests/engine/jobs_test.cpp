@@ -401,6 +401,9 @@ TEST_F(Jobs, ADamagedCheckpointIsNamed) {
     bytes.back() ^= 1;
     scratch.write(file, bytes);
     EXPECT_THAT([&] { generate("damaged"); }, fails_with(file.string(), "damaged"));
+    bytes[bytes.find("xxh3")] ^= 1;
+    scratch.write(file, bytes);
+    EXPECT_THAT([&] { generate("damaged"); }, fails_with(file.string(), "checksum"));
     scratch.write(file, bytes.substr(0, bytes.size() / 2));
     EXPECT_THAT([&] { generate("damaged"); }, fails_with(file.string(), "damaged"));
 }

@@ -54,7 +54,7 @@ int main(int count, char** values) try {
     using namespace parrotlet;
     const std::vector<std::string> arguments(values, values + count);
     Devices devices;
-    DeviceChoice choice{.id = arguments.at(2), .kernels = std::vector{arguments.at(3)}};
+    const DeviceChoice choice{.id = arguments.at(2), .kernels = std::vector{arguments.at(3)}};
     test::probe(open_model_file(arguments.at(1)), devices.choose(choice), arguments.at(4));
     return 0;
 } catch (const std::exception& error) {

@@ -50,7 +50,7 @@ ChatPage::ChatPage(EngineBridge& engine)
     });
     connect(composer_, &QPlainTextEdit::textChanged, this, &ChatPage::update_controls);
     connect(send_, &QPushButton::clicked, this, [this] { is_replying() ? stop() : send(); });
-    for (ChatPane* pane : {first_, second_}) {
+    for (const ChatPane* pane : {first_, second_}) {
         connect(pane, &ChatPane::state_changed, this, &ChatPage::update_controls);
         connect(pane, &ChatPane::edit_wanted, this, [this, pane](size_t index) {
             const std::vector<Exchange>& exchanges = pane->conversation().dialogue.exchanges;

@@ -43,7 +43,7 @@ QString as_it_was_meant(const QString& text) {
     static const QRegularExpression fence(R"(^\s*(```|~~~))");
     static const QRegularExpression stands_alone(R"(^\s*(#|[-=*_\s]*$|.*\|)|^(    |\t))");
     static const QRegularExpression starts_a_block(R"(^\s*([-*+>]|\d+[.)])(\s|$))");
-    QStringList lines = text.split('\n');
+    const QStringList lines = text.split('\n');
     if (text.contains(json) && !text.contains("](")) return "    " + lines.join("\n    ");
     QString joined;
     for (bool is_fenced = false, goes_on = false; const QString& line : lines) {

@@ -49,6 +49,19 @@ public:
         text(to_qt(message), format);
     }
 
+    void answer(const Turn& turn) {
+        const Thinking parts = split_thinking(turn.exchange.reply);
+        if (!parts.thoughts.empty()) {
+            block(6);
+            const bool is_thinking = turn.is_being_written && parts.answer.empty();
+            link((turn.shows_thoughts ? "▾ " : "▸ ") +
+                     (is_thinking ? Transcript::tr("Thinking…") : Transcript::tr("Thoughts")),
+                 "thoughts");
+            if (turn.shows_thoughts) note('\n' + to_qt(parts.thoughts));
+        }
+        insert_markdown(cursor_, to_qt(parts.answer));
+    }
+
     void choices(const Turn& turn) {
         TextStream stream({});
         std::string_view left = turn.exchange.reply;  // A stop string is among the tokens, but not in the reply.
@@ -291,15 +304,7 @@ void Transcript::write(QTextCursor& cursor, size_t index) const {
         lens_ == Lens::copies ? pen.copies(reply, turn.copies.value_or(std::vector<Copy>()), turn.traced_copy)
                               : pen.choices(turn);
     } else if (converses_) {
-        const Thinking parts = split_thinking(reply);
-        if (!parts.thoughts.empty()) {
-            pen.block(6);
-            const bool is_thinking = turn.is_being_written && parts.answer.empty();
-            pen.link((turn.shows_thoughts ? "▾ " : "▸ ") + (is_thinking ? tr("Thinking…") : tr("Thoughts")),
-                     "thoughts");
-            if (turn.shows_thoughts) pen.note('\n' + to_qt(parts.thoughts));
-        }
-        insert_markdown(cursor, to_qt(parts.answer));
+        pen.answer(turn);
     } else {
         pen.text(to_qt(reply));
     }

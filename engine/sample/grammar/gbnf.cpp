@@ -170,7 +170,7 @@ private:
                 refuse(start, "there is no such escape");
         }
         UChar32 code = 0;
-        U8_NEXT(text_, at_, text_.size(), code);
+        U8_NEXT(text_, at_, text_.size(), code);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro
         if (code < 0) refuse(start, "this is not UTF-8");
         return static_cast<char32_t>(code);
     }

@@ -111,9 +111,7 @@ private:
         static const Json absent;
         const Json& value = root_.contains(place / name) ? root_.at(place / name) : absent;
         if (&value != &absent && value.type() != type)
-            refuse(place / name, fmt::format("expected {}", type == Json::value_t::number_unsigned
-                                                                ? "a count"
-                                                                : std::string("a JSON ") + Json(type).type_name()));
+            refuse(place / name, fmt::format("expected a JSON {}", Json(type).type_name()));
         return value;
     }
 
@@ -134,32 +132,46 @@ private:
             allow_only(place, {"allOf"}, " beside allOf");
             return expression(place / "allOf" / 0);
         }
-        std::vector<std::string> choices;
-        if (schema.contains("anyOf")) {
-            allow_only(place, {"anyOf"}, " beside anyOf");
-            for (size_t index = 0; index < keyword(place, "anyOf", Json::value_t::array).size(); ++index)
-                choices.push_back(expression(place / "anyOf" / index));
-        } else if (schema.contains("const") || schema.contains("enum")) {
-            const bool is_const = schema.contains("const");
-            allow_only(place, {is_const ? "const" : "enum", "type"}, " beside const or enum");
-            const std::vector<std::string> wanted = types_at(place);
-            for (const Json& value :
-                 is_const ? Json::array({schema["const"]}) : keyword(place, "enum", Json::value_t::array)) {
-                if (std::ranges::any_of(wanted, [&](const auto& type) { return has_type(value, type); }))
-                    choices.push_back(literal(value));
-            }
-        } else {
-            std::set<std::string> known{"type"};
-            for (const auto& [type, keywords] : types()) known.insert(keywords.begin(), keywords.end());
-            allow_only(place, known, "");
-            for (const std::string& type : types_at(place))
-                choices.push_back(type == "object"   ? object(place)
-                                  : type == "array"  ? array(place)
-                                  : type == "string" ? string(place)
-                                                     : type);
-        }
+        const bool is_listed = schema.contains("const") || schema.contains("enum");
+        const std::vector<std::string> choices = schema.contains("anyOf") ? any_of(place)
+                                                 : is_listed              ? listed(place)
+                                                                          : typed(place);
         if (choices.empty()) refuse(place, "it allows no value");
         return rule(fmt::format("{}", fmt::join(choices, " | ")));
+    }
+
+    std::vector<std::string> any_of(const Pointer& place) {
+        allow_only(place, {"anyOf"}, " beside anyOf");
+        std::vector<std::string> choices;
+        for (size_t index = 0; index < keyword(place, "anyOf", Json::value_t::array).size(); ++index)
+            choices.push_back(expression(place / "anyOf" / index));
+        return choices;
+    }
+
+    [[nodiscard]] std::vector<std::string> listed(const Pointer& place) const {
+        const bool is_const = root_.contains(place / "const");
+        allow_only(place, {is_const ? "const" : "enum", "type"}, " beside const or enum");
+        const std::vector<std::string> wanted = types_at(place);
+        std::vector<std::string> choices;
+        for (const Json& value :
+             is_const ? Json::array({root_.at(place / "const")}) : keyword(place, "enum", Json::value_t::array)) {
+            if (std::ranges::any_of(wanted, [&](const auto& type) { return has_type(value, type); }))
+                choices.push_back(literal(value));
+        }
+        return choices;
+    }
+
+    std::vector<std::string> typed(const Pointer& place) {
+        std::set<std::string> known{"type"};
+        for (const auto& [type, keywords] : types()) known.insert(keywords.begin(), keywords.end());
+        allow_only(place, known, "");
+        std::vector<std::string> choices = types_at(place);  // Each has a rule of its name.
+        for (std::string& choice : choices) {
+            if (choice == "object") choice = object(place);
+            if (choice == "array") choice = array(place);
+            if (choice == "string") choice = string(place);
+        }
+        return choices;
     }
 
     [[nodiscard]] Pointer target_of(const Pointer& place) const {
@@ -205,9 +217,11 @@ private:
 
     [[nodiscard]] Bounds bounds(const Pointer& place, const std::string& noun) const {
         const auto count = [&](const std::string& name) -> std::optional<size_t> {
-            const Json& value = keyword(place, name, Json::value_t::number_unsigned);
-            if (value > 100'000) refuse(place / name, "at most 100000 is supported");
-            return value.is_null() ? std::nullopt : std::optional(value.get<size_t>());
+            if (!root_.contains(place / name)) return {};
+            const Json& value = root_.at(place / name);
+            if (!has_type(value, "integer") || value < 0 || value > 100'000)
+                refuse(place / name, "expected a count of at most 100000");
+            return value.get<size_t>();
         };
         const Bounds result{.least = count("min" + noun).value_or(0), .most = count("max" + noun)};
         if (result.most.value_or(result.least) < result.least)
@@ -290,7 +304,7 @@ private:
             const std::string from_here = rule(fmt::format(R"({} ":" space {} {})", literal(name), value, after_some));
             const bool is_optional = !required.contains(name);
             after_none = is_optional ? rule(fmt::format("{} | {}", from_here, after_none)) : from_here;
-            after_some = rule(fmt::format("comma {}{}", from_here, is_optional ? " | " + after_some : ""));
+            after_some = rule(is_optional ? fmt::format("comma {} | {}", from_here, after_some) : "comma " + from_here);
         }
         return fmt::format(R"("{{" space {} space "}}")", after_none);
     }
