@@ -304,7 +304,8 @@ private:
             const std::string from_here = rule(fmt::format(R"({} ":" space {} {})", literal(name), value, after_some));
             const bool is_optional = !required.contains(name);
             after_none = is_optional ? rule(fmt::format("{} | {}", from_here, after_none)) : from_here;
-            after_some = rule(is_optional ? fmt::format("comma {} | {}", from_here, after_some) : "comma " + from_here);
+            after_some = rule(is_optional ? fmt::format("comma {} | {}", from_here, after_some)
+                                          : fmt::format("comma {}", from_here));
         }
         return fmt::format(R"("{{" space {} space "}}")", after_none);
     }
