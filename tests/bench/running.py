@@ -35,7 +35,7 @@ def run(*command: object) -> Outcome:
             errors.seek(0)
             sys.exit(f"{command} failed:\n{errors.read()}")
     return Outcome(
-        [json.loads(line) for line in output.splitlines()], time.perf_counter() - start, usage.ru_maxrss / 1e3
+        [json.loads(line) for line in output.splitlines()], time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
     )
 
 
