@@ -32,9 +32,7 @@ void AdvancedOptions::show_plan(const Plan& plan) {
 }
 
 void AdvancedOptions::add_heading(const QString& text) {
-    QLabel* heading = label(text, Look::caption);
-    heading->setContentsMargins(0, 10, 0, 0);
-    form_->addRow(heading);
+    form_->addRow(form_heading(text));
 }
 
 void AdvancedOptions::add_row(const Field& field, QWidget* editor) {

@@ -99,9 +99,7 @@ QPlainTextEdit* ChatSettings::add_text(const char* name, const QString& caption,
 }
 
 void ChatSettings::add_heading(const QString& text) {
-    QLabel* heading = label(text, Look::caption);
-    heading->setContentsMargins(0, 10, 0, 0);
-    form_->addRow(heading);
+    form_->addRow(form_heading(text));
 }
 
 void ChatSettings::add_numbers() {

@@ -37,6 +37,12 @@ public:
 
 }  // namespace
 
+QLabel* form_heading(const QString& text) {
+    QLabel* heading = label(text, Look::caption);
+    heading->setContentsMargins(0, 10, 0, 0);
+    return heading;
+}
+
 void explain(QWidget* widget, const QString& help) {
     widget->setAccessibleDescription(help);
     widget->setToolTip("<p>" + help.toHtmlEscaped() + "</p>");  // Only rich text wraps.

@@ -14,6 +14,9 @@ QLabel* label(const QString& text = {}, Look look = Look::plain);
 /// A label that wraps.
 QLabel* paragraph(const QString& text = {}, Look look = Look::plain);
 
+/// Over a group of a form's rows.
+QLabel* form_heading(const QString& text);
+
 /// `name` is the object's name, by which tests find it.
 QPushButton* button(const char* name, const QString& text);
 QPushButton* primary_button(const char* name, const QString& text);
