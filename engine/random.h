@@ -15,7 +15,8 @@ enum class Purpose : std::uint8_t {
     sampling = 3,
     stories = 4,
     bpe_dropout = 5,
-    gaps = 6
+    gaps = 6,
+    conversations = 7
 };
 
 class Random {

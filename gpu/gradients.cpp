@@ -37,7 +37,6 @@ void Gradients::apply_rule(const Embed& op) {
 
 void Gradients::apply_rule(Matmul& op) {
     Tensor d_product = gradient_of(op.out);
-    pass_through(op.residual, d_product);
     expect(op.activation != Activation::squared_relu, "only models that are not trained have squared ReLU");
     if (op.activation == Activation::gelu) {
         op.before_activation = program_.activation(op.out.rows, op.out.columns);
@@ -45,6 +44,7 @@ void Gradients::apply_rule(Matmul& op) {
         emit(GeluGradient{.x = op.before_activation, .d_out = d_product, .d_x = d_x});
         d_product = d_x;
     }
+    pass_through(op.residual, d_product);
     d_product = rounded(d_product);
     if (needs_gradient(op.bias)) emit(BiasGradient{.d_out = d_product, .d_bias = gradient_of(op.bias)});
 
@@ -178,7 +178,11 @@ Tensor Gradients::only_destination_for(const Tensor& tensor) {
 
 void Gradients::pass_through(const Tensor& residual, const Tensor& d_out) {
     if (!needs_gradient(residual)) return;
-    expect(of_temporaries_.emplace(residual.temporary, d_out).second, "adding a residual is its last use");
+    // The parts of a layer each add their own view of it, and between them pass on one gradient.
+    const Tensor whole = program_.whole(d_out);
+    expect(whole.columns == program_.whole(residual).columns, "a residual is laid out like the result");
+    expect(of_temporaries_.emplace(residual.temporary, whole).first->second == whole,
+           "adding a residual is its last use");
 }
 
 void Gradients::mark_dependents(size_t end) {

@@ -5,6 +5,30 @@
 #include "gpu/memory_plan.h"
 
 namespace parrotlet::gpu {
+namespace {
+
+/// Records `layer` once for each weight, and joins the results. Weights narrower than the input share it out in turn.
+Tensor side_by_side(Program& p, const Matmul& layer, const std::vector<Tensor>& weights) {
+    size_t outputs = 0;
+    for (const Tensor& weight : weights) outputs += weight.rows;
+    const Tensor out =
+        layer.residual ? p.temporary(layer.a.rows, outputs, layer.residual.type) : p.activation(layer.a.rows, outputs);
+    for (size_t first = 0, first_input = 0; const Tensor& weight : weights) {
+        const auto own = [&](const Tensor& all) { return all ? all.slice_columns(first, weight.rows) : all; };
+        p.record(Matmul{.a = layer.a.slice_columns(first_input % layer.a.columns, weight.columns),
+                        .b = weight,
+                        .bias = own(layer.bias),
+                        .residual = own(layer.residual),
+                        .out = own(out),
+                        .transpose_b = true,
+                        .activation = layer.activation});
+        first += weight.rows;
+        first_input += weight.columns;
+    }
+    return out;
+}
+
+}  // namespace
 
 Tensor embed(Program& p, const Tensor& indices, const Tensor& table, const Tensor& residual) {
     Tensor out = p.temporary(indices.rows, table.columns, DataType::f32);
@@ -16,23 +40,12 @@ Tensor linear(Program& p, const Tensor& x, const Affine& w, const Tensor& residu
     expect(x.columns == w.weight.columns, "a weight is as wide as its input");
     std::vector<Tensor> slabs = w.further_rows;
     slabs.insert(slabs.begin(), w.weight);
-    size_t outputs = 0;
-    for (const Tensor& slab : slabs) outputs += slab.rows;
-    Tensor out = residual ? p.temporary(x.rows, outputs, residual.type) : p.activation(x.rows, outputs);
-    for (size_t first = 0; const Tensor& slab : slabs) {
-        const auto own = [&](const Tensor& all) {
-            return all && slabs.size() > 1 ? all.slice_columns(first, slab.rows) : all;
-        };
-        p.record(Matmul{.a = x,
-                        .b = slab,
-                        .bias = own(w.bias),
-                        .residual = own(residual),
-                        .out = own(out),
-                        .transpose_b = true,
-                        .activation = activation});
-        first += slab.rows;
+    Matmul layer{.a = x, .bias = w.bias, .residual = residual, .activation = activation};
+    if (w.adapter.down) {
+        const Tensor narrow = side_by_side(p, {.a = x}, {w.adapter.down});
+        layer.residual = side_by_side(p, {.a = narrow, .residual = residual}, w.adapter.ups);
     }
-    return out;
+    return side_by_side(p, layer, slabs);
 }
 
 Tensor swiglu(Program& p, const Tensor& gate_and_up) {

@@ -7,17 +7,25 @@
 
 namespace parrotlet::gpu {
 
+/// LoRA: adds up · down to a frozen weight. Each part of that, such as the queries, has its own `up`, and its own rows
+/// of `down`.
+struct Adapter {
+    Tensor down;
+    std::vector<Tensor> ups;
+};
+
 /// A weight, and the bias that goes with it where there is one.
 struct Affine {
     Tensor weight;
     Tensor bias;
     std::vector<Tensor> further_rows;  ///< Of the weight, where they are quantised in other types than its first.
+    Adapter adapter;
 };
 
 /// The result is f32, since it starts the residual stream.
 Tensor embed(Program& p, const Tensor& indices, const Tensor& table, const Tensor& residual = {});
 
-/// activation(x · weightᵀ + bias) + residual. With a residual, the result has its type.
+/// activation(x · weightᵀ + bias + residual). With a residual, the result has its type.
 Tensor linear(Program& p, const Tensor& x, const Affine& w, const Tensor& residual = {},
               Activation activation = Activation::none);
 

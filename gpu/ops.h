@@ -44,13 +44,13 @@ struct EmbedGradient {
 
 enum class Activation : std::uint8_t { none, gelu, squared_relu };
 
-/// out = activation(scale · a · b + bias) + residual, where `a` and `b` may each be stored transposed.
-/// In a plain layer, `b` may be f16 on any device, or quantised. A device may then round `a` to 8 bits, in groups.
+/// out = activation(scale · a · b + bias + residual), where `a` and `b` may each be stored transposed.
+/// A frozen `b` may be f16 on any device, or quantised. A plain layer may then round `a` to 8 bits, in groups.
 struct Matmul {
     static constexpr std::string_view name = "matmul";
     Tensor a, b;
     Tensor bias;      ///< Optional; one row.
-    Tensor residual;  ///< Optional; without an activation it may be `out` itself.
+    Tensor residual;  ///< Optional; it may be `out` itself.
     Tensor out;
     Tensor before_activation;  ///< Optional; kept for the gradient.
     bool transpose_a = false;

@@ -20,6 +20,12 @@ void for_temporaries(Op& op, const Visit& visit) {
     }
 }
 
+/// A layer in several parts has a product for each.
+bool fills_part_of(const Op& op, size_t temporary) {
+    const auto* product = std::get_if<Matmul>(&op);
+    return product != nullptr && product->out.temporary == temporary;
+}
+
 }  // namespace
 
 void recompute_stages(Program& program, size_t forward_ops) {
@@ -52,7 +58,8 @@ void recompute_stages(Program& program, size_t forward_ops) {
             if (!needed.empty()) first_need = std::min(first_need, index);
         }
         for (size_t index = ends[stage]; index-- > ends[stage - 1];) {
-            if (std::ranges::none_of(needed, [&](size_t id) { return uses[id].first == index; })) continue;
+            const auto makes = [&](size_t id) { return uses[id].first == index || fills_part_of(ops[index], id); };
+            if (std::ranges::none_of(needed, makes)) continue;
             Op again = ops[index];
             use_twins(again);
             ops.insert(ops.begin() + static_cast<std::ptrdiff_t>(first_need), std::move(again));

@@ -57,8 +57,10 @@ foreach(width 4 16)
 endforeach()
 
 add_executable(engine_tests
+    engine/data_test.cpp
     engine/decoder_test.cpp
     engine/dispatches_test.cpp
+    engine/fine_tuning_test.cpp
     engine/formats_test.cpp
     engine/grammar_test.cpp
     engine/jobs_test.cpp
@@ -69,7 +71,8 @@ add_executable(engine_tests
     engine/training_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_support parrotlet_engine GTest::gtest_main)
 target_compile_definitions(engine_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-add_suite(engine.parts engine_tests "-On/*:Jobs.*")
+add_suite(engine.parts engine_tests "-On/*:Jobs.*:FineTuning.*")
+add_suite(engine.fine_tuning engine_tests "FineTuning.*")
 add_suite(engine.jobs engine_tests "Jobs.*")
 foreach(target cpu cpu_bf16 vulkan_f32 vulkan_f16 vulkan_small)
     add_suite(engine.model.${target} engine_tests "*/${target}")

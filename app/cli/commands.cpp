@@ -4,11 +4,13 @@
 
 #include <iostream>
 
+#include "app/cli/data_report.h"
 #include "app/cli/progress_bar.h"
 #include "app/cli/reports.h"
 #include "app/cli/terminal.h"
 #include "app/wording.h"
 #include "engine/error.h"
+#include "engine/hub/corpora.h"
 #include "system/machine.h"
 
 namespace parrotlet::cli {
@@ -87,6 +89,7 @@ public:
                     {{"val_loss", metric.validation->loss}, {"val_bits_per_byte", metric.validation->bits_per_byte}});
                 line += fmt::format("{:>10.4f}{:>11.4f}", metric.validation->loss, metric.validation->bits_per_byte);
             }
+            if (metric.general_loss) row["general_loss"] = *metric.general_loss;
             terminal_.print(row, line);
         }
     }
@@ -131,6 +134,28 @@ public:
 
     void execute(const request::Export& request) {
         print_export(terminal_, result_of<event::Exported>(request).report);
+    }
+
+    void execute(request::PreviewText request) {
+        if (invocation_.prints_documents) request.take = DocumentPrinter(terminal_.json());
+        const auto read = result_of<event::TextRead>(request);
+        print_survey(terminal_, read.survey, read.tokens);
+    }
+
+    void execute(const request::FetchCorpus& request) {
+        if (!request.name.empty()) {
+            const std::filesystem::path path = result_of<event::CorpusFetched>(request).path;
+            terminal_.print({{"path", path}}, path.string());
+            return;
+        }
+        for (const PublicCorpus& corpus : public_corpora) {
+            terminal_.print({{"name", corpus.name},
+                             {"bytes", corpus.bytes},
+                             {"source", corpus.source},
+                             {"licence", corpus.licence}},
+                            fmt::format("{:<19}{:>5} MB  {:<18}{}", corpus.name, corpus.bytes / 1'000'000,
+                                        corpus.licence, corpus.source));
+        }
     }
 
     void execute(const request::Train& request) { train(request); }
@@ -208,25 +233,28 @@ private:
 
     void train(Request request) {
         Run run;
+        size_t tokens = 0;
         {
             ProgressBar bar;
-            terminal_.run(std::move(request), on_events(
-                                                  [](const event::TextRead& text) {
-                                                      for (const std::string& file : text.skipped) {
-                                                          std::cerr
-                                                              << "Left out, as it is empty or not a .txt or .md file: "
-                                                              << printable(file) << '\n';
-                                                      }
-                                                  },
-                                                  [&](const event::RunAdvanced& advanced) {
-                                                      bar.show(advanced);
-                                                      run = advanced.run;
-                                                  }));
+            terminal_.run(std::move(request),
+                          on_events([&](const event::Progressed& event) { bar.show(event.progress); },
+                                    [&](const event::TextRead& text) {
+                                        bar.erase();
+                                        std::cerr << printable(choices_and_omissions(text.survey, 20));
+                                    },
+                                    [&](const event::RunAdvanced& advanced) {
+                                        bar.show(advanced);
+                                        run = advanced.run;
+                                        tokens = advanced.tokens;
+                                    }));
         }
         std::string summary = fmt::format("{} is {} at step {}, after {}.", run.name, name_of(run.status), run.now.step,
                                           clock_time(run.now.seconds));
         if (run.best_bits_per_byte)
-            summary += fmt::format(" Its best validation is {:.3f} bits/byte.", *run.best_bits_per_byte);
+            summary += fmt::format(" Its {}validation is {:.3f} bits/byte.",
+                                   run.settings.validation_judges() ? "best " : "", *run.best_bits_per_byte);
+        if (!run.settings.validation_judges())
+            summary += " With so little to validate on, its last checkpoint answers.";
         if (run.ended_early()) summary += " It ended early, because more passes over this text would only memorise it.";
         if (run.status == RunStatus::paused) summary += " The resume command carries on from here.";
         terminal_.print({{"run", run.name},
@@ -234,6 +262,7 @@ private:
                          {"step", run.now.step},
                          {"parameters", run.settings.parameters},
                          {"seconds", run.now.seconds},
+                         {"tokens", tokens},
                          {"val_bits_per_byte", number_or_null(run.best_bits_per_byte)}},
                         summary);
     }

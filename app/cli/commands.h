@@ -11,6 +11,7 @@ struct Invocation {
     bool json = false;
     Request request;
     bool per_token = false;             ///< For `eval`.
+    bool prints_documents = false;      ///< For `data`.
     bool timings = false;               ///< For a reply, whose JSON is otherwise the same each time.
     std::vector<std::string> messages;  ///< For `chat`, which without any reads them from standard input.
 };

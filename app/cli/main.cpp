@@ -139,17 +139,45 @@ void add_sampling(Command& command, Sampling& sampling, bool& timings) {
     command.add_flag("--timings", timings, "Say how fast each reply was");
 }
 
+void add_source(Command& command, TextSource& source) {
+    command.add_option("FILE", source.files,
+                       "Text, code, HTML, PDF, DOCX, EPUB, CSV, TSV, JSON or JSON Lines; or folders and zips of them");
+    command.add_flag_callback(
+               "--sample", [&source] { source.sample = BuiltIn::stories; }, "Use the built-in stories")
+        ->excludes(command.add_flag_callback(
+            "--sample-conversations", [&source] { source.sample = BuiltIn::conversations; },
+            "Use the built-in sums and questions"));
+    command.parse_complete_callback([&source] {
+        if (source.empty()) throw CLI::RequiredError("FILE or --sample");
+    });
+    add_encoding(command, source.encoding);
+    command
+        .add_option("--columns", source.columns,
+                    "The column of the text, or those of QUESTION,ANSWER; numbers if there is no header")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+}
+
+void add_fine_tuning(Command& command, request::Train& train) {
+    using enum Method;
+    TrainOptions& options = train.options;
+    command.add_option("--from", train.base, "Fine-tune this model, in place of training one from scratch")
+        ->type_name("MODEL");
+    add_choice(command, "--method", options.method,
+               std::map<std::string, Method>{{"all", all_weights}, {"layers", last_layers}, {"lora", lora}},
+               "Fine-tune all its weights, its last layers, or LoRA adapters");
+    add_count(command, "--lora", options.lora_rank, "Fine-tune LoRA adapters of this rank")->type_name("RANK");
+    add_count(command, "--last-layers", options.last_layers, "Fine-tune only so many of its last layers");
+}
+
 void add_training(Command& command, request::Train& train) {
     TrainOptions& options = train.options;
-    auto* files = command.add_option("FILE", train.text.files, "Text files, or folders of them");
-    auto* sample = command.add_flag("--sample", train.text.stories, "Learn from the built-in stories");
-    command.parse_complete_callback([files, sample] {
-        if (files->empty() && sample->empty()) throw CLI::RequiredError("FILE or --sample");
-    });
+    add_source(command, train.text);
     command.add_option("--name", train.name, "What to call the run")->required();
     add_duration(command, options.duration);
-    command.add_option("--val", train.validation_file, "Text to validate on (default: the end of the text)");
-    add_encoding(command, train.text.encoding);
+    command.add_option("--val", train.validation_file,
+                       "Text to validate on (default: its end, or a tenth of the conversations)");
+    add_fine_tuning(command, train);
     add_count(command, "--seed", options.seed, "Decides the first weights and the order of the text")
         ->capture_default_str();
     command.add_option("--config", options.config_file, "A Hugging Face config.json with the model's shape");
@@ -181,8 +209,10 @@ void add_export(Command& command, request::Export& request) {
     command.add_option("OUT", options.destination, "The folder or file to make")->required();
 
     add_choice(command, "--format", options.format,
-               std::map<std::string, ExportFormat>{{"hf", ExportFormat::hugging_face}, {"gguf", ExportFormat::gguf}},
-               "A folder for transformers, or a file for llama.cpp and Ollama (default: by whether OUT ends in .gguf)");
+               std::map<std::string, ExportFormat>{
+                   {"hf", ExportFormat::hugging_face}, {"gguf", ExportFormat::gguf}, {"peft", ExportFormat::peft}},
+               "A folder for transformers, a file for llama.cpp and Ollama, or a LoRA adapter alone (default: by "
+               "whether OUT ends in .gguf)");
     add_element_type(command, options.type, "Type of the weights (default: f32 for hf, and f16 for gguf)");
     command.add_flag("--force", options.replaces, "Replace what is at OUT");
     command.parse_complete_callback([&command, &options] {
@@ -256,6 +286,17 @@ private:
         add<request::ListDevices>(app_, "devices", "List the devices", no_options);
         add<request::Check>(app_, "check", "Test a GPU's kernels and profile them, for a bug report", no_options);
         add<request::Train>(app_, "train", "Train a model; whatever you leave out is chosen for you", add_training);
+        add<request::PreviewText>(
+            app_, "data", "Show what would be learned from some files",
+            [this](Command& command, request::PreviewText& preview) {
+                add_source(command, preview.text);
+                command.add_option("--from", preview.base, "Count this model's tokens")->type_name("MODEL");
+                command.add_flag("--print", invocation_.prints_documents, "First print each document");
+            });
+        add<request::FetchCorpus>(app_, "corpora", "List some public texts, or download one",
+                                  [](Command& command, request::FetchCorpus& corpus) {
+                                      command.add_option("NAME", corpus.name, "The one to download");
+                                  });
         add<request::Resume>(app_, "resume", "Finish a run's plan, or train it for longer",
                              [&](Command& command, request::Resume& resume) {
                                  add_run(command, resume);

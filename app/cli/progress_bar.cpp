@@ -20,10 +20,20 @@ std::string bar_for(double share) {
 void describe(const Run& run) {
     const RunSettings& settings = run.settings;
     const ModelConfig& model = settings.model;
+    if (settings.is_fine_tuning())
+        std::cerr << fmt::format("Fine-tuning {}: {}, at a learning rate of {:.2g}\n", printable(settings.origin.name),
+                                 name_of(settings.trainable), settings.learning_rate);
+    if (settings.converses())
+        std::cerr << fmt::format("Learning from {} conversations, and validating on {} others\n",
+                                 settings.text.conversations, settings.validation.conversations);
+    if (settings.text.longest_conversation > settings.length() + 1)
+        std::cerr << fmt::format(
+            "Conversations of more than {} tokens (--context) are learned in parts; the longest has {}\n",
+            settings.length(), settings.text.longest_conversation);
     std::cerr << fmt::format(
         "Training {} parameters on {} in {}: {}, {} × {}, vocabulary {}, context {}, batch {}, {}\n",
-        compact_number(static_cast<double>(settings.parameters)), run.device_name, name_of(settings.precision),
-        name_of(model.architecture), model.layers, model.width, model.vocabulary, model.context, settings.batch,
+        compact_number(real(Layout(model, settings.trainable).count)), run.device_name, name_of(settings.precision),
+        name_of(model.architecture), model.layers, model.width, model.vocabulary, settings.length(), settings.batch,
         name_of(settings.optimizer));
 }
 
@@ -38,10 +48,21 @@ void ProgressBar::show(const event::RunAdvanced& advanced) {
     }
     for (const Metric& metric : advanced.metrics) {
         loss_ = metric.loss;
-        if (!metric.validation) continue;
-        std::cerr << fmt::format("step {:>6}  {:>7}  loss {:.3f}  validation {:.3f}, or {:.3f} bits/byte\n",
-                                 metric.at.step, clock_time(metric.at.seconds), metric.loss, metric.validation->loss,
-                                 metric.validation->bits_per_byte);
+        if (!metric.validation && !metric.general_loss) continue;
+        std::cerr << fmt::format("step {:>6}  {:>7}  loss {:.3f}", metric.at.step, clock_time(metric.at.seconds),
+                                 metric.loss);
+        if (const auto& score = metric.validation)
+            std::cerr << fmt::format("  validation {:.3f}, or {:.3f} bits/byte", score->loss, score->bits_per_byte);
+        if (metric.general_loss)
+            std::cerr << fmt::format("  general text {:.3f}, from {:.3f}", *metric.general_loss,
+                                     run.settings.origin.general_loss);
+        std::cerr << '\n';
+    }
+    for (const Sample& sample : advanced.samples) {
+        const bool is_before = sample.step == 0;
+        if (!run.settings.is_fine_tuning() || (!is_before && run.progress < 1)) continue;
+        std::cerr << printable(fmt::format("{}: {}{}{}\n", is_before ? "Before" : "After", run.settings.sample_prompt,
+                                           run.settings.converses() ? "\n  → " : "", sample.text));
     }
     if (!system::standard_error_is_terminal() || run.status != RunStatus::training || run.now.step == first_.step)
         return;

@@ -13,12 +13,11 @@ public:
     ~ProgressBar() { erase(); }
 
     void show(const event::RunAdvanced& advanced);
-    /// Of a download or an export. Only a terminal shows it.
+    /// Of other long work. Only a terminal shows it.
     void show(const Progress& progress);
-
-private:
     void erase();
 
+private:
     bool has_begun_ = false;
     bool is_drawn_ = false;
     double loss_ = 0;

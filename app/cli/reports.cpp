@@ -104,17 +104,17 @@ void print_device(const Terminal& terminal, const event::DeviceChecked& checked)
 }
 
 void print_export(const Terminal& terminal, const ExportReport& report) {
-    Json fields{{"path", report.path},
-                {"type", format_of(report.type).name},
-                {"bytes", report.bytes},
-                {"loss_before", report.loss_before},
-                {"loss_after", report.loss_after},
-                {"notes", report.notes}};
-    std::string text = fmt::format(
-        "Wrote {} ({:.1f} MB), and read it back.\nIn {}, its loss on {} tokens of {} is {:.4f}, against {:.4f} before: "
-        "{:+.4f} nats a token.",
-        report.path.string(), real(report.bytes) / 1e6, format_of(report.type).name, report.tokens, report.text_name,
-        report.loss_after, report.loss_before, report.cost());
+    Json fields{
+        {"path", report.path}, {"type", format_of(report.type).name}, {"bytes", report.bytes}, {"notes", report.notes}};
+    std::string text =
+        fmt::format("Wrote {} ({:.1f} MB), and read it back.", report.path.string(), real(report.bytes) / 1e6);
+    if (report.tokens > 0) {
+        fields.update({{"loss_before", report.loss_before}, {"loss_after", report.loss_after}});
+        text +=
+            fmt::format("\nIn {}, its loss on {} tokens of {} is {:.4f}, against {:.4f} before: {:+.4f} nats a token.",
+                        format_of(report.type).name, report.tokens, report.text_name, report.loss_after,
+                        report.loss_before, report.cost());
+    }
     for (const std::string& note : report.notes) text += '\n' + note;
     for (const auto& [program, line] : report.commands) {
         fields["commands"][program] = line;

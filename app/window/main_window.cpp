@@ -27,7 +27,7 @@ MainWindow::MainWindow(const std::filesystem::path& home)
       error_(new ErrorNotice("library_error")),
       pages_(new QStackedWidget),
       welcome_(new WelcomePage),
-      new_run_(new NewRunPage(engine_, runs_, training_)),
+      new_run_(new NewRunPage(engine_, runs_, models_, training_)),
       run_(new RunPage(engine_, runs_, training_)),
       get_model_(new GetModelPage(engine_)),
       model_(new ModelPage(engine_, models_)) {
@@ -45,6 +45,12 @@ MainWindow::MainWindow(const std::filesystem::path& home)
     connect(sidebar_, &Sidebar::new_run_wanted, this, [this] { show_page(new_run_); });
     connect(sidebar_, &Sidebar::run_chosen, this, &MainWindow::show_run);
     connect(welcome_, &WelcomePage::text_chosen, this, &MainWindow::open);
+    const auto fine_tune = [this](const std::string& model) {
+        new_run_->choose_base(model);
+        show_page(new_run_);
+    };
+    connect(run_, &RunPage::fine_tuning_wanted, this, fine_tune);
+    connect(model_, &ModelPage::fine_tuning_wanted, this, fine_tune);
     connect(run_, &QWidget::windowTitleChanged, this, &MainWindow::update_title);
     connect(sidebar_, &Sidebar::new_model_wanted, this, [this] { show_page(get_model_); });
     connect(sidebar_, &Sidebar::model_chosen, this, &MainWindow::show_model);

@@ -3,6 +3,7 @@
 
 #include <QCoreApplication>
 #include <QLocale>
+#include <QRegularExpression>
 
 #include "app/wording.h"
 #include "engine/store/records.h"
@@ -28,6 +29,21 @@ inline QString decimal(double value, int places) {
 }
 inline QString data_size(size_t bytes) {
     return QLocale().formattedDataSize(static_cast<qint64>(bytes), 1, QLocale::DataSizeSIFormat);
+}
+
+/// A message as the engine words it, with a capital and a full stop.
+inline QString as_sentence(const std::string& message) {
+    static const QRegularExpression starts_with_a_word("^[a-z]+ ");  // A file's name keeps its case.
+    QString sentence = to_qt(message);
+    if (sentence.contains(starts_with_a_word)) sentence.front() = sentence.front().toUpper();
+    return sentence + '.';
+}
+
+inline QString method_text(Trainable trainable) {
+    const auto text = [](const char* words) { return QCoreApplication::translate("Method", words); };
+    if (trainable.rank > 0) return text(QT_TRANSLATE_NOOP("Method", "LoRA of rank %1")).arg(trainable.rank);
+    return trainable.layers > 0 ? text(QT_TRANSLATE_NOOP("Method", "The last layers"))
+                                : text(QT_TRANSLATE_NOOP("Method", "All weights"));
 }
 
 inline QString status_text(RunStatus status) {

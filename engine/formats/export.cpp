@@ -42,7 +42,9 @@ public:
         const system::TemporaryFolder draft(into_a_folder ? options_.destination : options_.destination.parent_path());
         const fs::path written = draft.path() / options_.destination.filename();
         write(written);
-        ExportReport report = compare_with(open_model_file(written));
+        ExportReport report =
+            is_adapter() ? ExportReport{.path = options_.destination, .commands = commands_to_run(source_, options_)}
+                         : compare_with(open_model_file(written));
         for (const fs::directory_entry& entry : fs::recursive_directory_iterator(draft.path()))
             report.bytes += entry.is_regular_file() ? entry.file_size() : 0;
         throw_if_cancelled(stop_);
@@ -52,8 +54,13 @@ public:
     }
 
 private:
+    [[nodiscard]] bool is_adapter() const { return options_.format == ExportFormat::peft; }
+
     void check_request() const {
         const fs::path& destination = options_.destination;
+        if (is_adapter() && !(source_.model.changes() && source_.model.changes()->has_adapters()))
+            fail("{} has no adapter, since it was not fine-tuned with LoRA; export the whole model", source_.name);
+        if (is_adapter() && type_ != ElementType::f32) fail("an adapter is written in f32");
         if (config_.is_genai())
             fail(
                 "a GenAI model cannot be exported: neither transformers nor llama.cpp has its architecture or its kind "
@@ -83,6 +90,14 @@ private:
     }
 
     void write(const fs::path& path) {
+        if (!is_gguf_) {
+            fs::create_directory(path);
+            system::write_durably(path / "README.md", {system::bytes_of(model_card(source_, options_.format))});
+        }
+        if (const std::optional<Changes>& changes = source_.model.changes(); changes && is_adapter()) {
+            changes->write_peft(path, source_.base_name);
+            return;
+        }
         std::vector<TensorToWrite> tensors;
         for (const Part& part : parts_) {
             tensors.push_back({.name = part.name,
@@ -98,9 +113,7 @@ private:
             system::write_durably(path.parent_path() / options_.modelfile().filename(),
                                   {system::bytes_of(modelfile(source_.model, path))});
         } else {
-            fs::create_directory(path);
             write_hf_folder(path, source_.model, tensors);
-            system::write_durably(path / "README.md", {system::bytes_of(model_card(source_))});
         }
     }
 
@@ -179,7 +192,7 @@ private:
         for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(written), {}))
             fs::rename(file, destination / file.filename());
         for (const std::string& name : outdated) {
-            if (name != hf_weights) fs::remove(destination / name);
+            if (name != hf_weights && !is_adapter()) fs::remove(destination / name);
         }
     }
 

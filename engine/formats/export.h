@@ -13,8 +13,9 @@ struct ExportSource {
     std::string name;
     std::filesystem::path path;  ///< Of an imported model, which its own export must not replace.
     ModelFile model;
-    std::string origin;  ///< For the model card, in Markdown.
-    Tokens test_text;    ///< On which the predictions are compared.
+    std::string base_name;  ///< If it was fine-tuned.
+    std::string origin;     ///< For the model card, in Markdown.
+    Tokens test_text;       ///< On which the predictions are compared.
     std::string test_text_name;
 };
 

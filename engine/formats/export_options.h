@@ -8,7 +8,7 @@
 
 namespace parrotlet {
 
-enum class ExportFormat : std::uint8_t { hugging_face, gguf };
+enum class ExportFormat : std::uint8_t { hugging_face, gguf, peft };
 
 struct ExportOptions {
     std::filesystem::path destination;
@@ -27,7 +27,7 @@ struct ExportReport {
     std::filesystem::path path;
     ElementType type = ElementType::f32;
     size_t bytes = 0;
-    size_t tokens = 0;  ///< On which the two losses were measured.
+    size_t tokens = 0;  ///< On which the two losses were measured. An adapter is exact, and has none.
     std::string text_name;
     double loss_before = 0;
     double loss_after = 0;

@@ -46,7 +46,13 @@ std::string escape_markdown(std::string_view text) {
     return escaped;
 }
 
-std::string model_card(const ExportSource& source) {
+std::string model_card(const ExportSource& source, ExportFormat format) {
+    if (format == ExportFormat::peft) {
+        return fmt::format(
+            "---\nlibrary_name: peft\npipeline_tag: text-generation\n---\n\n# {}\n\nA LoRA adapter for {}, exported by "
+            "Parrotlet.\n\n{}",
+            escape_markdown(source.name), escape_markdown(source.base_name), source.origin);
+    }
     const ModelConfig& config = source.model.config();
     return fmt::format(R"(---
 library_name: transformers
@@ -98,6 +104,12 @@ std::string modelfile(const ModelFile& model, const std::filesystem::path& gguf)
 std::vector<std::pair<std::string, std::string>> commands_to_run(const ExportSource& source,
                                                                  const ExportOptions& options) {
     const std::string path = for_the_shell(options.destination.string());
+    if (options.format == ExportFormat::peft) {
+        return {
+            {"PEFT, where BASE is the folder or id of the model that it was fine-tuned from",
+             R"(python3 -c 'import sys, peft, transformers as t; print(peft.PeftModel.from_pretrained(t.AutoModelForCausalLM.from_pretrained(sys.argv[1]), sys.argv[2]))' BASE )" +
+                 path}};
+    }
     if (options.format == ExportFormat::hugging_face) {
         return {
             {"transformers",

@@ -8,7 +8,7 @@ namespace parrotlet {
 /// So that it reads as itself in Markdown.
 std::string escape_markdown(std::string_view text);
 
-std::string model_card(const ExportSource& source);
+std::string model_card(const ExportSource& source, ExportFormat format);
 /// For Ollama, beside the GGUF file of this name.
 std::string modelfile(const ModelFile& model, const std::filesystem::path& gguf);
 std::vector<std::pair<std::string, std::string>> commands_to_run(const ExportSource& source,

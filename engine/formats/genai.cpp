@@ -1,12 +1,11 @@
 #include "engine/formats/genai.h"
 
-#include <zip.h>
-
 #include <regex>
 
 #include "engine/formats/byte_spelling.h"
 #include "engine/formats/reading.h"
 #include "engine/formats/safetensors.h"
+#include "engine/formats/zip.h"
 #include "engine/text/chat_format.h"
 #include "engine/text/utf8.h"
 
@@ -19,37 +18,21 @@ using Kind = Vocabulary::Kind;
 /// A run of one mark, symbol or other white space; or a word, with one space before it and all but the last after it.
 constexpr std::string_view genai_pattern = R"(([\p{P}\p{S}]|[^\S ])\1*|(?: (?! ))?[^\p{P}\p{S}\s]*+(?: (?= ))*+)";
 
-class Zip {
-public:
-    explicit Zip(const std::filesystem::path& path)
-        : archive_(zip_open(path.c_str(), ZIP_RDONLY, nullptr), zip_discard) {}
+/// In any folder, since unpacking a zip and packing it again usually adds one. Null if there is none.
+const Zip::Entry* entry_named(const Zip& zip, std::string_view name) {
+    const auto found = std::ranges::find(zip.entries(), name, [](const Zip::Entry& entry) {
+        return std::filesystem::path(entry.path).filename().string();
+    });
+    return found != zip.entries().end() ? &*found : nullptr;
+}
 
-    [[nodiscard]] bool is_open() const { return archive_ != nullptr; }
-    /// In any folder, since unpacking a zip and packing it again usually adds one.
-    [[nodiscard]] bool has(const char* name) const {
-        return is_open() && zip_name_locate(archive_.get(), name, ZIP_FL_NODIR) >= 0;
-    }
-
-    [[nodiscard]] std::string read(const char* name, size_t most_bytes) const {
-        zip_stat_t entry;
-        if (zip_stat(archive_.get(), name, ZIP_FL_NODIR, &entry) != 0)
-            fail("it is not a GenAI model: it has no {}", name);
-        if (entry.size > most_bytes)
-            fail("its {} unpacks to more than the {} MB that it could need", name, most_bytes / 1'000'000);
-        const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive_.get(), entry.index, 0),
-                                                                     zip_fclose);
-        // The checksum is compared only by a read that meets the end.
-        std::string contents(entry.size + 1, '\0');
-        if (!file || std::cmp_not_equal(zip_fread(file.get(), contents.data(), contents.size()), entry.size) ||
-            zip_fread(file.get(), &contents.back(), 1) != 0)
-            fail("its {} is damaged", name);
-        contents.pop_back();
-        return contents;
-    }
-
-private:
-    std::unique_ptr<zip_t, void (*)(zip_t*)> archive_;
-};
+std::string unpack(const Zip& zip, const char* name, size_t most_bytes) {
+    const Zip::Entry* entry = entry_named(zip, name);
+    if (entry == nullptr) fail("it is not a GenAI model: it has no {}", name);
+    if (entry->size > most_bytes)
+        fail("its {} unpacks to more than the {} MB that it could need", name, most_bytes / 1'000'000);
+    return zip.open(*entry).whole(most_bytes);
+}
 
 ModelConfig read_config(const json& file) {
     require(file, "model_type", {"GenAI_NanoGPT_v1", "GenAI_NanoGPT_1", "GenAI_NanoGPT_v2"});
@@ -108,24 +91,28 @@ Vocabulary read_vocabulary(const json& file) {
 }  // namespace
 
 bool is_genai_zip(const std::filesystem::path& path) {
-    return Zip(path).has("tokeniser.json");
+    try {
+        return entry_named(Zip(path), "tokeniser.json") != nullptr;
+    } catch (const Unreadable&) {
+        return false;
+    }
 }
 
 ModelFile read_genai_zip(const std::filesystem::path& path) {
     constexpr size_t most_json = 50'000'000;
     const Zip zip(path);
-    if (!zip.is_open()) fail("it is a zip that is cut off or damaged");
-    const json meta = zip.has("meta.json") ? parse_object(zip.read("meta.json", most_json)) : json::object();
+    const json meta =
+        entry_named(zip, "meta.json") != nullptr ? parse_object(unpack(zip, "meta.json", most_json)) : json::object();
     if (has(meta, "reference"))
         fail("its meta.json has a \"reference\": it holds only the changes to a model that is stored elsewhere");
 
-    const std::string tokeniser = zip.read("tokeniser.json", most_json);
-    ModelFile::Contents model{.config = read_config(parse_object(zip.read("config.json", most_json))),
+    const std::string tokeniser = unpack(zip, "tokeniser.json", most_json);
+    ModelFile::Contents model{.config = read_config(parse_object(unpack(zip, "config.json", most_json))),
                               .vocabulary = read_vocabulary(parse_tokeniser(tokeniser)),
                               .naming = Naming::genai};
     if (meta.value("mode", json()) == "conversational") model.vocabulary.chat_template = genai_template;
     const size_t most_bytes = std::min<size_t>(Layout(model.config).size * sizeof(float) + most_json, 4'000'000'000);
-    const auto weights = std::make_shared<std::string>(zip.read("model.safetensors", most_bytes));
+    const auto weights = std::make_shared<std::string>(unpack(zip, "model.safetensors", most_bytes));
     model.tensors = parse_safetensors(*weights);
     model.memory = weights;
     return ModelFile(std::move(model));

@@ -123,6 +123,15 @@ fs::path hf_weights_in(const fs::path& folder) {
     return {};
 }
 
+std::vector<std::string> files_of_hf_folder(const fs::path& folder) {
+    const fs::path weights = hf_weights_in(folder);
+    std::vector<std::string> names = weights.filename() == hf_index ? shards_in(weights) : std::vector<std::string>();
+    names.insert(names.end(), {weights.filename(), "config.json", "tokenizer.json", "tokenizer_config.json",
+                               "generation_config.json", "chat_template.jinja"});
+    std::erase_if(names, [&](const std::string& name) { return !fs::exists(folder / name); });
+    return names;
+}
+
 ModelFile read_hf_folder(const fs::path& folder) {
     if (fs::exists(folder / "adapter_config.json"))
         fail("{} has an adapter (adapter_config.json), which is not supported; merge it into the model first",

@@ -13,6 +13,9 @@ std::vector<std::string> shards_in(const std::filesystem::path& index);
 /// The one file of weights, or else the index, or else nothing.
 std::filesystem::path hf_weights_in(const std::filesystem::path& folder);
 
+/// The names of all the files there that `read_hf_folder` reads.
+std::vector<std::string> files_of_hf_folder(const std::filesystem::path& folder);
+
 ModelFile read_hf_folder(const std::filesystem::path& folder);
 
 /// All but the model card, into a folder that exists.

@@ -108,11 +108,10 @@ void Loader::load_quantised(const Slab& slab) {
     }
 }
 
-Model Loader::model() const {
-    std::map<std::string, Slabs> by_name;
+NamedSlabs Loader::weights() const {
+    NamedSlabs by_name;
     for (const Slab& slab : slabs_) by_name[slab.parts.front()->parameter.name].push_back(slab.tensor);
-    return {device_, file_.config(), precision_,
-            bind_weights(file_.config(), [&](const Parameter& parameter) { return by_name.at(parameter.name); })};
+    return by_name;
 }
 
 }  // namespace parrotlet

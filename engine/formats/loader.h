@@ -1,4 +1,4 @@
-// Brings a model's file onto a device, to be used and not trained. Its weights stay as small as the file has them.
+// Brings a model's file onto a device, frozen. Its weights stay as small as the file has them.
 #pragma once
 
 #include "engine/formats/model_file.h"
@@ -23,7 +23,8 @@ public:
 
     /// Returns true once all is loaded, or false soon after the deadline.
     bool advance(gpu::Clock::time_point deadline);
-    [[nodiscard]] Model model() const;
+    [[nodiscard]] NamedSlabs weights() const;
+    [[nodiscard]] Model model() const { return {device_, file_.config(), precision_, weights()}; }
 
 private:
     /// Neighbouring parts of a parameter that have the same type.

@@ -51,8 +51,17 @@ ModelFile::ModelFile(Contents contents)
     }
 }
 
+void ModelFile::fine_tune(Changes changes, Tokenizer tokenizer, size_t context) {
+    changes_ = std::move(changes);
+    tokenizer_ = std::move(tokenizer);
+    contents_.config.context = context;
+}
+
 ElementType ModelFile::type_of(const Part& part) const {
-    return part.name.empty() ? ElementType::f32 : contents_.tensors.at(part.name).type;
+    const ElementType stored = part.name.empty() ? ElementType::f32 : contents_.tensors.at(part.name).type;
+    // Quantising again would round most of a small change away.
+    const bool is_changed = changes_ && (changes_->replaces(part) || changes_->adapts(part));
+    return is_changed && stored != ElementType::f32 ? ElementType::f16 : stored;
 }
 
 ElementType ModelFile::main_type() const {
@@ -64,6 +73,21 @@ ElementType ModelFile::main_type() const {
 }
 
 void ModelFile::read(const Part& part, const std::function<void(size_t, std::span<const float>)>& take) const {
+    if (changes_ && changes_->replaces(part)) {
+        take(part.offset(), changes_->replacement(part));
+    } else if (changes_ && changes_->adapts(part)) {
+        std::vector<float> values;
+        read_stored(part, [&](size_t /*offset*/, std::span<const float> some) {
+            values.insert(values.end(), some.begin(), some.end());
+        });
+        changes_->adapt(part, values);
+        take(part.offset(), values);
+    } else {
+        read_stored(part, take);
+    }
+}
+
+void ModelFile::read_stored(const Part& part, const std::function<void(size_t, std::span<const float>)>& take) const {
     const size_t size = part.rows * part.columns;
     if (part.name.empty()) {
         take(part.offset(), std::vector<float>(size, 1));

@@ -4,8 +4,7 @@
 #include <any>
 #include <map>
 
-#include "engine/formats/elements.h"
-#include "engine/formats/tensor_names.h"
+#include "engine/formats/adapter.h"
 #include "engine/text/tokenizer.h"
 #include "gpu/cpu/thread_pool.h"
 
@@ -25,6 +24,10 @@ public:
 
     /// Throws, naming the tensor, unless there are exactly those that the configuration needs, each in its shape.
     explicit ModelFile(Contents contents);
+
+    /// Makes it the model that fine-tuning left, with the changes merged into its weights as they are read.
+    void fine_tune(Changes changes, Tokenizer tokenizer, size_t context);
+    [[nodiscard]] const std::optional<Changes>& changes() const { return changes_; }
 
     [[nodiscard]] const ModelConfig& config() const { return contents_.config; }
     /// It has a token for each row of the model.
@@ -46,12 +49,15 @@ public:
     [[nodiscard]] std::vector<float> values_of(const Part& wanted) const;
 
 private:
+    void read_stored(const Part& part, const std::function<void(size_t, std::span<const float>)>& take) const;
+
     /// Keeps the file from taking as much memory again as the weights that are made from it.
     void release(system::Bytes bytes) const;
 
     Contents contents_;
     Tokenizer tokenizer_;
     std::vector<Part> parts_;
+    std::optional<Changes> changes_;
 };
 
 /// By its name and what it holds, without checking it: a .gguf file, a GenAI zip, or a Hugging Face folder or its

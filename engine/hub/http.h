@@ -21,6 +21,8 @@ struct HttpReply {
     std::string linked_etag;  ///< The hub's X-Linked-ETag, which for a large file is its SHA-256.
 
     [[nodiscard]] bool succeeded() const { return status == 200 || status == 206; }
+    /// A range past the end of a file means that there is no more of it to fetch.
+    [[nodiscard]] bool has_all() const { return succeeded() || status == 416; }
 };
 
 /// Throws if the host cannot be reached, the connection breaks or stalls, or `receive` throws.

@@ -1,16 +1,14 @@
 #include "engine/hub/hub.h"
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
-#include <fstream>
 #include <regex>
 
 #include "engine/formats/hf_config.h"
 #include "engine/formats/hf_folder.h"
 #include "engine/formats/hf_tokenizer.h"
 #include "engine/formats/reading.h"
-#include "engine/hub/http.h"
+#include "engine/hub/download.h"
 
 namespace parrotlet {
 namespace {
@@ -18,32 +16,10 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-std::string from_environment(const char* name, const char* otherwise) {
-    const char* value = std::getenv(name);
-    return value != nullptr && *value != '\0' ? value : otherwise;
-}
-
-/// Forty digits are Git's SHA-1, which covers a heading too, and sixty-four a plain SHA-256. Any other is no checksum.
-bool has_checksum(const fs::path& path, const std::string& checksum) {
-    if (checksum.size() != 40 && checksum.size() != 64) return true;
-    const system::MappedFile file(path);
-    const bool is_git = checksum.size() == 40;
-    const std::string heading = is_git ? fmt::format("blob {}", file.text().size()) + '\0' : "";
-    const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> digest(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-    EVP_DigestInit(digest.get(), is_git ? EVP_sha1() : EVP_sha256());
-    for (const std::string_view part : {std::string_view(heading), file.text()})
-        EVP_DigestUpdate(digest.get(), part.data(), part.size());
-    std::vector<unsigned char> sum(checksum.size() / 2);
-    EVP_DigestFinal(digest.get(), sum.data(), nullptr);
-    return fmt::format("{:02x}", fmt::join(sum, "")) == checksum;
-}
-
 class Download {
 public:
     Download(std::string repository, fs::path folder, SharedProgress& progress, std::stop_token stop)
-        : repository_(std::move(repository)), folder_(std::move(folder)), progress_(progress), stop_(std::move(stop)) {
-        while (endpoint_.ends_with('/')) endpoint_.pop_back();
-    }
+        : repository_(std::move(repository)), folder_(std::move(folder)), progress_(progress), stop_(std::move(stop)) {}
 
     /// The small files come first, so that a model that we cannot run is refused before its weights are fetched.
     void run() {
@@ -79,28 +55,31 @@ private:
         std::string checksum;
     };
 
-    HttpReply ask(const std::string& path, size_t first_byte,
-                  const std::function<void(size_t, std::string_view)>& receive) const {
-        const HttpReply reply = fetch(
-            {.url = endpoint_ + path, .token = token_, .first_byte = first_byte, .receive = receive, .stop = stop_});
+    /// False if the repository has no such thing.
+    [[nodiscard]] bool was_found(const HttpReply& reply) const {
         if (reply.status == 401 || reply.status == 403) {
             fail(
                 "{} does not give out {}. Check its name; for a private or gated model, set HF_TOKEN to a token that "
                 "may read it",
                 endpoint_, repository_);
         }
-        if (!reply.succeeded() && reply.status != 404 && reply.status != 416)
+        if (!reply.has_all() && reply.status != 404)
             fail("{} answered with the error {}; try again later", endpoint_, reply.status);
-        return reply;
+        return reply.has_all();
     }
 
     /// For sizes and checksums. A mirror may have no list, and then each file is simply asked for.
     void list_files() {
         std::string text;
-        ask(fmt::format("/api/models/{}/tree/main", repository_), 0, [&](size_t offset, std::string_view bytes) {
+        const auto receive = [&](size_t offset, std::string_view bytes) {
             if (offset > 50'000'000) fail("the list of files of {} is too long", repository_);
             text += bytes;
-        });
+        };
+        if (!was_found(fetch({.url = fmt::format("{}/api/models/{}/tree/main", endpoint_, repository_),
+                              .token = token_,
+                              .receive = receive,
+                              .stop = stop_})))
+            return;
         try {
             for (const json& file : json::parse(text)) {
                 listed_[file.at("path")] = {.bytes = file.value("size", size_t{0}),
@@ -126,7 +105,7 @@ private:
     }
 
     static size_t size_of(const fs::path& file) { return fs::exists(file) ? fs::file_size(file) : 0; }
-    [[nodiscard]] fs::path unfinished(const std::string& name) const { return folder_ / (name + ".unfinished"); }
+    [[nodiscard]] fs::path unfinished(const std::string& name) const { return unfinished_path(folder_ / name); }
 
     /// False if the repository has no such file.
     bool get(const std::string& name) {
@@ -134,46 +113,22 @@ private:
         const Listed listed = listed_.empty() ? Listed{} : listed_[name];
         // A small file is fetched again, in case the repository has changed since the last try.
         if (fs::exists(folder_ / name) && name.ends_with(".safetensors")) fs::rename(folder_ / name, unfinished(name));
-        for (bool is_resumed = size_of(unfinished(name)) > 0;; is_resumed = false) {
-            const HttpReply reply = append_the_rest(name, listed.bytes);
-            if (reply.status == 404) return false;
-            progress_.set(
-                {.activity = "Checking " + name, .done = done_ + listed.bytes, .total = total_, .in_bytes = true});
-            if (has_checksum(unfinished(name), listed.checksum.empty() ? reply.linked_etag : listed.checksum)) break;
-            fs::remove(unfinished(name));
-            if (!is_resumed) fail("{} of {} arrived with the wrong checksum; try again", name, repository_);
-        }
-        fs::rename(unfinished(name), folder_ / name);
+        const RemoteFile file{.url = fmt::format("{}/{}/resolve/main/{}", endpoint_, repository_, escape_for_url(name)),
+                              .token = token_,
+                              .name = fmt::format("{} of {}", name, repository_),
+                              .bytes = listed.bytes,
+                              .checksum = listed.checksum};
+        if (!was_found(download(file, folder_ / name, {.done = done_, .total = total_}, progress_, stop_)))
+            return false;
         done_ += listed.bytes;
         return true;
-    }
-
-    HttpReply append_the_rest(const std::string& name, size_t expected_bytes) {
-        const fs::path path = unfinished(name);
-        std::ofstream file;
-        const HttpReply reply =
-            ask(fmt::format("/{}/resolve/main/{}", repository_, escape_for_url(name)), size_of(path),
-                [&](size_t offset, std::string_view bytes) {
-                    if (!file.is_open())
-                        file.open(path, std::ios::binary | (offset == 0 ? std::ios::trunc : std::ios::app));
-                    if (expected_bytes != 0 && offset + bytes.size() > expected_bytes)
-                        fail("{} of {} is longer than the hub says", name, repository_);
-                    if (!file.write(bytes.data(), static_cast<std::streamsize>(bytes.size())).flush())
-                        fail("cannot write {}; is the disk full?", path.string());
-                    progress_.set({.activity = "Downloading " + name,
-                                   .done = done_ + offset + bytes.size(),
-                                   .total = total_,
-                                   .in_bytes = true});
-                });
-        if (reply.succeeded() && !file.is_open()) file.open(path);  // It is empty.
-        return reply;
     }
 
     std::string repository_;
     fs::path folder_;
     SharedProgress& progress_;
     std::stop_token stop_;
-    std::string endpoint_ = from_environment("HF_ENDPOINT", "https://huggingface.co");
+    std::string endpoint_ = hub_endpoint();
     std::string token_ = from_environment("HF_TOKEN", "");
     std::map<std::string, Listed> listed_;
     size_t done_ = 0;

@@ -1,4 +1,4 @@
-// Downloads a model from huggingface.co, or from the hub that HF_ENDPOINT names. Nothing else uses the network.
+// Downloads a model from huggingface.co, or from the hub that HF_ENDPOINT names.
 #pragma once
 
 #include <array>

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/data/sources.h"
 #include "engine/error.h"
 #include "engine/formats/hf_config.h"
 #include "engine/jobs/jobs.h"
@@ -120,11 +121,16 @@ Job perform(JobContext& job, const request::BenchTraining& request) {
 
 Job perform(JobContext& job, const request::BenchTokenizer& request) {
     auto timing = on_worker([&] {
-        const Documents text = read_corpus(request.text, job.stop).documents;
+        std::vector<std::string> text;
+        Survey survey;
+        SharedProgress progress;
+        read_source(
+            request.text, survey, [&](const Document& document) { text.push_back(document.text); }, progress, job.stop);
         const auto start = gpu::Clock::now();
         const Tokenizer tokenizer = learn_tokenizer(text, TokenizerKind::bpe, request.vocabulary, job.stop);
         const double learning = seconds_since(start);
-        const size_t tokens = tokenizer.encode_documents(text, job.stop).size();
+        const size_t tokens =
+            tokenizer.encode_texts({text.begin(), text.end()}, Tokenizer::end_of_text, job.stop).size();
         return event::TokenizerTimed{
             .learning_seconds = learning, .encoding_seconds = seconds_since(start) - learning, .tokens = tokens};
     });

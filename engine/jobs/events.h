@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "engine/data/source.h"
 #include "engine/formats/export_options.h"
 #include "engine/progress.h"
 #include "engine/sample/sampling.h"
@@ -51,7 +52,7 @@ struct ConversationsLoaded {
     std::vector<Conversation> conversations;
 };
 
-/// Several times a second during a download or an export.
+/// Several times a second during a download, an export or the reading of a text.
 struct Progressed {
     Progress progress;
 };
@@ -61,14 +62,17 @@ struct Exported {
 };
 
 struct TextRead {
-    size_t documents = 0;
-    size_t bytes = 0;
-    std::string beginning;
-    std::vector<std::string> skipped;
+    Survey survey;
+    size_t tokens = 0;  ///< An estimate, and only in a preview.
+};
+
+struct CorpusFetched {
+    std::filesystem::path path;
 };
 
 struct PlanProposed {
     Plan plan;
+    size_t tokens = 0;  ///< Of the whole text.
     std::string device_name;
 };
 
@@ -78,6 +82,7 @@ struct RunAdvanced {
     std::vector<Metric> metrics;
     std::vector<Sample> samples;
     double seconds_left = 0;
+    size_t tokens = 0;  ///< That this job has learned from, without padding.
 };
 
 /// A reply has begun, from the weights at this step.
@@ -148,9 +153,9 @@ struct Ended {
 using Event =
     std::variant<event::DevicesListed, event::TuningBegan, event::DeviceChecked, event::RunsListed, event::RunLoaded,
                  event::ModelsListed, event::ModelAdded, event::ConversationsLoaded, event::Progressed, event::Exported,
-                 event::TextRead, event::PlanProposed, event::RunAdvanced, event::ModelOpened, event::TextWritten,
-                 event::Replied, event::CopiesFound, event::CheckpointsListed, event::Evaluated, event::Tokenized,
-                 event::Timed, event::GenerationTimed, event::TokenizerTimed, event::Ended>;
+                 event::TextRead, event::CorpusFetched, event::PlanProposed, event::RunAdvanced, event::ModelOpened,
+                 event::TextWritten, event::Replied, event::CopiesFound, event::CheckpointsListed, event::Evaluated,
+                 event::Tokenized, event::Timed, event::GenerationTimed, event::TokenizerTimed, event::Ended>;
 
 /// Makes one visitor of several lambdas. It ignores the events that none of them takes.
 template <class... Handlers>

@@ -11,17 +11,6 @@
 namespace parrotlet {
 namespace {
 
-/// Waits for a worker, and passes on how far it has come.
-template <class Result>
-Job follow(JobContext& job, const std::future<Result>& work, const SharedProgress& progress) {
-    while (!Job::has_finished(work)) {
-        const auto next_report = gpu::Clock::now() + std::chrono::milliseconds(100);
-        const Until due{[&] { return Job::has_finished(work) || gpu::Clock::now() >= next_report; }};
-        co_yield due;
-        job.emit(event::Progressed{progress.get()});
-    }
-}
-
 Job list_model(JobContext& job, const ModelLocation& location, bool downloaded) {
     auto checking = on_worker([&] { return location.describe(location.read()); });
     co_yield checking;
@@ -30,13 +19,19 @@ Job list_model(JobContext& job, const ModelLocation& location, bool downloaded) 
     job.emit(event::ModelAdded{job.workspace.library().add_model(model)});
 }
 
+std::string method_of(const RunSettings& settings) {
+    if (!settings.is_fine_tuning()) return "trained from scratch";
+    return fmt::format("fine-tuned from {} ({}), whose licence applies,", escape_markdown(settings.origin.name),
+                       name_of(settings.trainable));
+}
+
 /// For the model card. It names none of the user's files, and quotes none of their text.
 std::string story_of(const Run& run, const Checkpoint& checkpoint, const std::vector<Metric>& metrics) {
     const RunSettings& settings = run.settings;
     std::string text = fmt::format(
         R"(## Training
 
-It was trained from scratch on {} bytes of text ({} tokens). This is the checkpoint of step {}, after {:.0f} seconds.
+It was {} on {} bytes of {} ({} tokens). This is the checkpoint of step {}, after {:.0f} seconds.
 
 | batch | optimiser | peak learning rate | weight decay | dropout | label smoothing | BPE dropout | precision | seed |
 | --- | --- | --- | --- | --- | --- | --- | --- | --- |
@@ -45,7 +40,8 @@ It was trained from scratch on {} bytes of text ({} tokens). This is the checkpo
 | step | training loss | validation loss | validation bits per byte |
 | --- | --- | --- | --- |
 )",
-        settings.text.bytes, settings.text.tokens, checkpoint.at.step, checkpoint.at.seconds, settings.batch,
+        method_of(settings), settings.text.bytes, settings.converses() ? "replies" : "text",
+        settings.text.tokens - settings.text.given, checkpoint.at.step, checkpoint.at.seconds, settings.batch,
         name_of(settings.optimizer), settings.learning_rate, settings.weight_decay, settings.dropout,
         settings.label_smoothing, settings.bpe_dropout, name_of(settings.precision), settings.seed);
     for (const Metric& metric : metrics) {
@@ -58,13 +54,18 @@ It was trained from scratch on {} bytes of text ({} tokens). This is the checkpo
 
 ExportSource source_at(const ModelLocation& location, const std::vector<Metric>& metrics) {
     ExportSource source{.name = location.name, .path = location.path, .model = location.read()};
-    if (location.run) {
-        source.origin = story_of(*location.run, location.checkpoint, metrics);
-        source.test_text = RunFolder(location.run->folder).read_validation();
+    if (const std::optional<Run>& run = location.run) {
+        source.origin = story_of(*run, location.checkpoint, metrics);
+        source.base_name = run->settings.origin.name;
+        const StoredText validation =
+            RunFolder(run->folder).read_tokens(TextPart::validation, source.model.tokenizer().size());
+        source.test_text.assign(validation.tokens().begin(), validation.tokens().end());
         source.test_text_name = "its validation text";
     } else {
         source.origin = fmt::format("It was converted from {}, in {}. The original's licence applies.\n",
                                     escape_markdown(location.name), format_of(source.model.main_type()).name);
+    }
+    if (source.test_text.size() < 2) {
         std::string stories;
         for (const std::string& story : write_stories(40)) stories += story + '\n';
         source.test_text = source.model.tokenizer().encode_prompt(stories);

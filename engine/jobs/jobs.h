@@ -25,6 +25,17 @@ inline gpu::Clock::time_point end_of_turn() {
     return gpu::Clock::now() + std::chrono::milliseconds(50);
 }
 
+/// Waits for a worker, and passes on how far it has come.
+template <class Result>
+Job follow(JobContext& job, const std::future<Result>& work, const SharedProgress& progress) {
+    while (!Job::has_finished(work)) {
+        const auto next_report = gpu::Clock::now() + std::chrono::milliseconds(100);
+        const Until due{[&] { return Job::has_finished(work) || gpu::Clock::now() >= next_report; }};
+        co_yield due;
+        if (!Job::has_finished(work)) job.emit(event::Progressed{progress.get()});
+    }
+}
+
 // library_jobs.cpp
 Job perform(JobContext& job, const request::ListDevices& request);
 Job perform(JobContext& job, const request::ListRuns& request);
@@ -43,8 +54,11 @@ Job perform(JobContext& job, const request::AddModel& request);
 Job perform(JobContext& job, const request::Pull& request);
 Job perform(JobContext& job, const request::Export& request);
 
-// training_jobs.cpp
+// data_jobs.cpp
 Job perform(JobContext& job, const request::PreviewText& request);
+Job perform(JobContext& job, const request::FetchCorpus& request);
+
+// training_jobs.cpp
 Job perform(JobContext& job, const request::ProposePlan& request);
 Job perform(JobContext& job, const request::Train& request);
 Job perform(JobContext& job, const request::Resume& request);

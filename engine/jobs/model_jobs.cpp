@@ -30,7 +30,7 @@ size_t longest_prompt(const OpenModel& open, const Sampling& sampling) {
 Prompt gap_prompt(const OpenModel& open, const std::string& before, const std::string& after,
                   const Sampling& sampling) {
     return infill_prompt(open.tokenizer, before, after, longest_prompt(open, sampling),
-                         open.run != 0 ? GapOrder::suffix_first : GapOrder::prefix_first);
+                         open.settings.infill ? GapOrder::suffix_first : GapOrder::prefix_first);
 }
 
 /// Training waits for other jobs, so live weights stay the same for the whole reply.
@@ -60,7 +60,8 @@ Job perform(JobContext& job, const request::Generate& request) {
     co_yield job.workspace.open_model(request.model, {.tokens = request.sampling.tokens}, job.stop, open);
     // Without a prompt it starts a document, or a line if it has seen too few documents start.
     constexpr size_t enough_documents = 50;
-    const bool starts_a_line = request.prompt.empty() && open->run != 0 && open->documents_learned < enough_documents;
+    const bool starts_a_line = request.prompt.empty() && open->run != 0 && !open->settings.is_fine_tuning() &&
+                               open->settings.text.documents < enough_documents;
     Writing writing{.sampling = request.sampling, .converses = converses(open->tokenizer)};
     if (request.suffix) {
         writing.prompt = gap_prompt(*open, request.prompt, *request.suffix, request.sampling);
@@ -119,10 +120,12 @@ Job perform(JobContext& job, const request::Explain& request) {
 }
 
 Job perform(JobContext& job, const request::FindCopies& request) {
-    const RunFolder folder(job.workspace.library().run(request.run).folder);
+    const Run run = job.workspace.library().run(request.run);
     auto finding = on_worker([&] {
-        const RunText text = folder.read_text();
-        return find_copies(request.text, text.training.values<Token>(), text.tokenizer, job.stop);
+        const RunFolder folder(run.folder);
+        const Tokenizer tokenizer = folder.read_tokenizer(run.settings);
+        const StoredText text = folder.read_tokens(TextPart::training, tokenizer.size());
+        return find_copies(request.text, text.marked(), tokenizer, job.stop);
     });
     co_yield finding;
     job.emit(event::CopiesFound{finding.get()});

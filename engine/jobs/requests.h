@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "engine/data/source.h"
 #include "engine/formats/export_options.h"
 #include "engine/sample/sampling.h"
 #include "engine/store/records.h"
@@ -77,10 +78,17 @@ struct DeleteConversation {
 
 struct PreviewText {
     TextSource text;
+    std::string base;   ///< The model whose tokens to count, if any.
+    TakeDocument take;  ///< Optional. A worker calls it, since a queue of events would come to hold the whole text.
+};
+
+struct FetchCorpus {
+    std::string name;
 };
 
 struct ProposePlan {
-    size_t text_bytes = 0;
+    Survey survey;
+    std::string base;
     TrainOptions options;
     DeviceChoice device;
 };
@@ -88,7 +96,8 @@ struct ProposePlan {
 struct Train {
     std::string name;
     TextSource text;
-    std::filesystem::path validation_file;  ///< Without one, the end of the text is held out.
+    std::string base;                       ///< The model to fine-tune, named as in ModelChoice.
+    std::filesystem::path validation_file;  ///< Without one, some of the text is held out.
     TrainOptions options;
     DeviceChoice device;
 };
@@ -189,9 +198,9 @@ using Request =
     std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun, request::DeleteRun,
                  request::AddModel, request::Pull, request::ListModels, request::RemoveModel,
                  request::LoadConversations, request::Export, request::DeleteConversation, request::PreviewText,
-                 request::ProposePlan, request::Train, request::Resume, request::Generate, request::Chat,
-                 request::Explain, request::FindCopies, request::ListCheckpoints, request::RenameConversation,
-                 request::Evaluate, request::Tokenize, request::Check, request::BenchTraining, request::BenchGeneration,
-                 request::BenchTokenizer>;
+                 request::FetchCorpus, request::ProposePlan, request::Train, request::Resume, request::Generate,
+                 request::Chat, request::Explain, request::FindCopies, request::ListCheckpoints,
+                 request::RenameConversation, request::Evaluate, request::Tokenize, request::Check,
+                 request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
 
 }  // namespace parrotlet

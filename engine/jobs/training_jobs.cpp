@@ -1,97 +1,101 @@
 // The jobs that lead up to training: reading the text, planning, and making or reopening a run.
+#include "engine/data/preparation.h"
 #include "engine/error.h"
 #include "engine/formats/hf_config.h"
 #include "engine/jobs/training_session.h"
-#include "engine/text/infill.h"
-#include "engine/text/utf8.h"
-#include "engine/train/recipe.h"
+#include "engine/real.h"
+#include "engine/text/stories.h"
 
 namespace parrotlet {
 namespace {
 
-event::TextRead describe(const Corpus& corpus) {
-    constexpr size_t shown_bytes = 6000;
-    std::string beginning;
-    for (const std::string& document : corpus.documents) {
-        if (beginning.size() >= shown_bytes) break;
-        if (!beginning.empty()) beginning += '\n';
-        beginning += document.substr(0, character_start(document, shown_bytes));
-    }
-    return {.documents = corpus.documents.size(),
-            .bytes = total_bytes(corpus.documents),
-            .beginning = beginning,
-            .skipped = corpus.skipped};
-}
+/// The model that a new run starts from, if any.
+struct Base {
+    std::optional<ModelLocation> location;
+    std::optional<ModelFile> file;
 
-/// The first few words of the text, which every sample continues.
-std::string opening_words(std::string_view text) {
-    constexpr size_t longest = 20;
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
-    text = text.substr(0, character_start(text, longest));
-    const size_t line_end = text.find('\n');
-    return std::string(text.substr(0, line_end != std::string_view::npos ? line_end + 1 : text.rfind(' ')));
+    [[nodiscard]] const Tokenizer* tokenizer() const { return file ? &file->tokenizer() : nullptr; }
+};
+
+Job open_base(JobContext& job, const std::string& name, Base& base) {
+    if (name.empty()) co_return;
+    const ModelLocation& location = base.location.emplace(job.workspace.locate(name));
+    auto reading = on_worker([&] { return location.read(); });
+    co_yield reading;
+    base.file = reading.get();
 }
 
 /// Unless the user sets the width, the planner fits the model to whichever device is faster at a usual one.
-gpu::Device& device_to_train_on(JobContext& job, const DeviceChoice& choice, const TrainOptions& options) {
+gpu::Device& device_to_train_on(JobContext& job, const DeviceChoice& choice, const TrainOptions& options,
+                                const Base& base) {
     Workload workload;
     if (!options.config_file.empty()) workload.width = read_hf_config(options.config_file).width;
     workload.width = std::max<size_t>(options.width.value_or(workload.width), 1);
+    if (base.file)
+        workload = {.width = base.file->config().width,
+                    .bytes = Loader::likely_bytes(*base.file, Holding::compact) * 3 / 2};
     if (options.batch && options.context)
         workload.tokens = std::clamp<size_t>(*options.batch * *options.context, 1, workload.tokens);
     return job.workspace.devices().choose(choice, workload);
 }
 
-Planner planner_for(JobContext& job, const TrainOptions& options, size_t text_bytes, gpu::Device& device) {
-    return {options, text_bytes, device.info(),
-            options.duration.steps ? 0 : job.workspace.devices().flops_per_second(device)};
+Planner planner_for(JobContext& job, const TrainOptions& options, size_t text_bytes, bool holds_out,
+                    gpu::Device& device, const Base& base) {
+    std::optional<BaseModel> model;
+    if (base.location && base.file) {
+        model = {.name = base.location->name,
+                 .config = base.file->config(),
+                 .bytes = frozen_bytes(*base.file, device, precision_on(device.info(), options.precision),
+                                       options.precision == Precision::f32),
+                 .is_quantised = format_of(base.file->main_type()).block > 1};
+    }
+    const double speed = options.duration.steps ? 0 : job.workspace.devices().flops_per_second(device);
+    return {options, text_bytes, holds_out, device.info(), speed, model};
 }
 
-struct SplitText {
-    event::TextRead description;
-    Documents training;
-    Documents validation;
-};
-
-SplitText read_and_split(const request::Train& request, const std::stop_token& stop) {
-    Corpus corpus = read_corpus(request.text, stop);
-    SplitText text{.description = describe(corpus), .training = std::move(corpus.documents)};
-    text.validation =
-        request.validation_file.empty()
-            ? take_validation(text.training)
-            : read_corpus({.files = {request.validation_file}, .encoding = request.text.encoding}, stop).documents;
-    return text;
+/// What a run of our own came knowing is the text that it learned from.
+Tokens general_tokens(const ModelLocation& base, const ModelFile& file) {
+    Tokens tokens = file.tokenizer().encode_prompt(general_text());
+    if (const std::optional<Run>& run = base.run;
+        run && (run->settings.is_fine_tuning() || !run->settings.converses())) {
+        const TextPart part = run->settings.is_fine_tuning() ? TextPart::general : TextPart::validation;
+        const StoredText known = RunFolder(run->folder).read_tokens(part, file.tokenizer().size());
+        tokens.assign(known.tokens().begin(), known.tokens().end());
+    }
+    tokens.resize(std::min<size_t>(tokens.size(), recipe::is_small(file.config()) ? 4097 : 513));
+    return tokens;
 }
 
-/// Learns the tokenizer from the training part alone, writes the run's text, and plans for it.
-Plan tokenize_and_plan(const SplitText& text, const Planner& planner, bool infill, const RunFolder& folder,
-                       const std::stop_token& stop) {
-    Tokenizer tokenizer = learn_tokenizer(text.training, planner.tokenizer(), planner.vocabulary(), stop);
-    if (infill) tokenizer = with_gap_tokens(tokenizer);
-    // The end of text in front teaches how a document starts. Validation needs it only to have something to predict.
-    Tokens training = tokenizer.encode_documents(text.training, stop);
-    training.insert(training.begin(), Tokenizer::end_of_text);
-    Tokens validation = tokenizer.encode_documents(text.validation, stop);
-    if (validation.size() == 1) validation.insert(validation.begin(), Tokenizer::end_of_text);
-
-    Plan plan = planner.plan(tokenizer.size(), training.size(), recipe::novelty_of(training));
-    plan.settings.text.documents = text.training.size();
-    plan.settings.sample_prompt = opening_words(text.training.front());
-    folder.write_text(tokenizer, training, validation);
-    return plan;
+void keep_base(const ModelLocation& base, const ModelFile& file, const RunFolder& folder, bool is_downloaded,
+               SharedProgress& progress, const std::stop_token& stop) {
+    progress.set({.activity = "Copying the model"});
+    base.run ? folder.write_base(file) : folder.copy_base(base.path, is_downloaded, progress, stop);
+    folder.write_tokens(TextPart::general,
+                        [&](const RunFolder::WriteText& write) { write({.tokens = general_tokens(base, file)}); });
 }
 
-Job prepare(JobContext& job, const request::Train& request, gpu::Device& device, const RunFolder& folder, Plan& plan) {
-    auto reading = on_worker([&] { return read_and_split(request, job.stop); });
-    co_yield reading;
-    const SplitText text = reading.get();
-    job.emit(text.description);
+Job prepare(JobContext& job, const request::Train& request, const Base& base, gpu::Device& device,
+            const RunFolder& folder, Plan& plan) {
+    SharedProgress progress;
+    std::optional<Preparation> preparation;
+    auto reading = on_worker(
+        [&] { return &preparation.emplace(folder, request.text, request.validation_file, progress, job.stop); });
+    co_yield follow(job, reading, progress);
+    Preparation& text = *reading.get();
+    job.emit(event::TextRead{.survey = text.survey()});
 
-    const Planner planner = planner_for(job, request.options, total_bytes(text.training), device);
-    auto tokenizing =
-        on_worker([&] { return tokenize_and_plan(text, planner, request.options.infill, folder, job.stop); });
-    co_yield tokenizing;
-    plan = tokenizing.get();
+    const Planner planner =
+        planner_for(job, request.options, text.survey().bytes, request.validation_file.empty(), device, base);
+    const bool is_downloaded =
+        base.location && base.location->path.parent_path() == job.workspace.library().models_folder();
+    auto tokenizing = on_worker([&] {
+        plan = text.finish(planner, base.tokenizer());
+        preparation.reset();  // Deleting a large file takes a while.
+        if (base.location && base.file)
+            keep_base(*base.location, *base.file, folder, is_downloaded, progress, job.stop);
+    });
+    co_yield follow(job, tokenizing, progress);
+    tokenizing.get();
 }
 
 /// `auto` means the device that the run was on, if it is still there. There it has the same kernels, if they still
@@ -115,33 +119,36 @@ gpu::Device& device_to_resume_on(Devices& devices, const Run& run, DeviceChoice 
 }
 
 /// The micro-batch stays, for the sake of the same rounding, unless the device is another or has less room now.
-void refit(Run& run, const gpu::DeviceInfo& device) {
+void refit(Run& run, const RunFiles& files, gpu::Device& chosen) {
+    const gpu::DeviceInfo device = chosen.info();
     RunSettings& settings = run.settings;
     if (!has_precision(device, settings.precision)) settings.precision = precision_on(device, Precision::automatic);
+    const size_t base_bytes =
+        files.base ? frozen_bytes(*files.base, chosen, settings.precision, settings.origin.is_exact) : 0;
     if (device.name != run.device_name) settings.micro_batch = 0;
     try {
-        fit_to_device(settings, device);
+        fit_to_device(settings, device, base_bytes);
     } catch (const std::runtime_error&) {
         settings.micro_batch = 0;
-        fit_to_device(settings, device);
+        fit_to_device(settings, device, base_bytes);
     }
 }
 
 }  // namespace
 
-Job perform(JobContext& job, const request::PreviewText& request) {
-    auto reading = on_worker([&] { return describe(read_corpus(request.text, job.stop)); });
-    co_yield reading;
-    job.emit(reading.get());
-}
-
 Job perform(JobContext& job, const request::ProposePlan& request) {
     throw_if_cancelled(job.stop);
-    gpu::Device& device = device_to_train_on(job, request.device, request.options);
-    const size_t training_bytes = request.text_bytes - validation_bytes(request.text_bytes);
-    job.emit(event::PlanProposed{.plan = planner_for(job, request.options, training_bytes, device).estimate(),
+    Base base;
+    co_yield open_base(job, request.base, base);
+    gpu::Device& device = device_to_train_on(job, request.device, request.options, base);
+    const Planner planner = planner_for(job, request.options, request.survey.bytes, true, device, base);
+    auto planning = on_worker([&] { return likely_plan(request.survey, planner, base.tokenizer()); });
+    co_yield planning;
+    const Plan plan = planning.get();
+    const double whole = real(request.survey.bytes) / real(planner.text_bytes());
+    job.emit(event::PlanProposed{.plan = plan,
+                                 .tokens = static_cast<size_t>(real(plan.settings.text.tokens) * whole),
                                  .device_name = device.info().name});
-    co_return;
 }
 
 Job perform(JobContext& job, const request::Train& request) {
@@ -149,20 +156,28 @@ Job perform(JobContext& job, const request::Train& request) {
     Library& library = job.workspace.library();
     library.check_new_name(request.name);
     job.workspace.close_models();
-    gpu::Device& device = device_to_train_on(job, request.device, request.options);
+    Base base;
+    co_yield open_base(job, request.base, base);
+    gpu::Device& device = device_to_train_on(job, request.device, request.options, base);
 
     library.remove_unfinished_folders();
     NewRunFolder new_folder(library.runs_folder());
     const RunFolder folder(new_folder.path());
     const auto lock = folder.lock(request.name);
     Plan plan;
-    co_yield prepare(job, request, device, folder, plan);
+    co_yield prepare(job, request, base, device, folder, plan);
+    base = {};
     throw_if_cancelled(job.stop);
 
     // The run enters the library only once its model is on the device, so a failure leaves nothing half made.
-    TrainingSession session(
-        job, device,
-        {.name = request.name, .folder = new_folder.path(), .settings = plan.settings, .schedule = {.end = plan.end}});
+    const Run run{
+        .name = request.name, .folder = new_folder.path(), .settings = plan.settings, .schedule = {.end = plan.end}};
+    auto reading = on_worker([&] { return RunFiles(run); });
+    co_yield reading;
+    const RunFiles files = reading.get();
+    std::shared_ptr<OpenModel> model;
+    co_yield open_trainee(job, device, run, files, model);
+    TrainingSession session(job, run, files, std::move(model));
     session.add_to_library();
     new_folder.keep();
     co_yield session.train();
@@ -182,14 +197,19 @@ Job perform(JobContext& job, const request::Resume& request) {
     }
 
     gpu::Device& device = device_to_resume_on(job.workspace.devices(), run, request.device);
-    refit(run, device.info());
+    auto reading = on_worker([&] { return RunFiles(run); });
+    co_yield reading;
+    const RunFiles files = reading.get();
+    refit(run, files, device);
 
     const std::vector<Checkpoint> checkpoints = library.checkpoints(run.id);
     run.now = checkpoints.empty() ? Moment{} : checkpoints.back().at;
     if (request.more.steps) run.schedule = {.start = run.now, .end = {.step = run.now.step + *request.more.steps}};
     if (request.more.minutes)
         run.schedule = {.start = run.now, .end = {.seconds = run.now.seconds + *request.more.minutes * 60}};
-    TrainingSession session(job, device, run);
+    std::shared_ptr<OpenModel> model;
+    co_yield open_trainee(job, device, run, files, model);
+    TrainingSession session(job, run, files, std::move(model));
     co_yield session.train();
 }
 

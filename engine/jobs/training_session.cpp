@@ -15,36 +15,57 @@ constexpr double share_for_chores = 0.04;
 /// Enough for the loss scale to fall from its largest to one.
 constexpr size_t most_skipped_steps = 30;
 
+std::variant<ShuffledWindows, PackedExamples> batches_of(const StoredText& text, const RunSettings& settings) {
+    if (settings.converses()) return PackedExamples(text.marked(), text.starts, settings.length(), settings.seed);
+    return ShuffledWindows(text.tokens(), settings.length(), settings.seed);
+}
+
 }  // namespace
 
-TrainingSession::TrainingSession(JobContext& job, gpu::Device& device, Run run)
+TrainingSession::TrainingSession(JobContext& job, Run run, const RunFiles& files, std::shared_ptr<OpenModel> model)
     : job_(job),
       library_(job.workspace.library()),
       run_(std::move(run)),
       folder_(run_.folder),
-      text_(folder_.read_text()),
-      live_(std::make_shared<OpenModel>(
-          OpenModel{.run = run_.id,
-                    .step = run_.now.step,
-                    .model = Model(device, run_.settings.model, data_type_of(run_.settings.precision)),
-                    .tokenizer = text_.tokenizer,
-                    .documents_learned = run_.settings.text.documents})),
+      files_(files),
+      live_(std::move(model)),
       trainer_(live_->model, run_.settings),
-      windows_(text_.training.values<Token>(), run_.settings.model.context, run_.settings.seed),
-      scorer_(live_->model, text_.validation.values<Token>(), run_.settings.micro_batch),
+      batches_(batches_of(files.training, run_.settings)),
       decoder_(live_->model),
       resumed_at_(run_.now),
       saved_at_(run_.now) {
+    const gpu::DeviceInfo device = live_->model.device().info();
     run_.status = RunStatus::training;
-    run_.device_id = device.info().id;
-    run_.device_name = device.info().name;
-    if (text_.training.values<Token>().size() != run_.settings.text.tokens)
-        fail("the text in {} is damaged", run_.folder.string());
-    if (run_.now.step == 0) {
-        live_->model.set_weights(initial_weights(live_->model.layout(), run_.settings.seed));
-    } else {
-        folder_.read_weights(run_.now.step, live_->model);
-        folder_.read_optimizer(run_.now.step, live_->model.layout(), trainer_.optimizer());
+    run_.device_id = device.id;
+    run_.device_name = device.name;
+    prepare_tests();
+    if (run_.now.step > 0) folder_.read_optimizer(run_.now.step, live_->model.layout(), trainer_.optimizer());
+}
+
+/// One scorer takes the validation text and then the general one, so that they share its memory.
+void TrainingSession::prepare_tests() {
+    const RunSettings& settings = run_.settings;
+    const StoredText& validation = files_.validation;
+    const size_t longest = std::max(validation.tokens().size(), files_.general.size());
+    if (longest < 2) return;
+    const Framing framing{.length = std::min(settings.length(), longest - 1), .is_packed = settings.converses()};
+    Batch all = framing.is_packed ? PackedExamples(validation.marked(), validation.starts, framing.length, 0).all()
+                                  : Batch().add_windows(validation.tokens(), framing.length);
+    validation_tokens_ = all.inputs.size();
+    all.add_windows(files_.general, framing.length);
+    test_tokens_ = all.inputs.size();
+    scorer_.emplace(live_->model, std::move(all), framing, settings.micro_batch);
+}
+
+Job TrainingSession::test_the_base() {
+    while (scorer_ && !scorer_->advance(end_of_turn())) {
+        if (job_.stop.stop_requested()) co_return;
+        co_yield next_turn;
+    }
+    if (scorer_) run_.settings.origin.general_loss = scorer_->score(files_.tokenizer, validation_tokens_).loss;
+    if (!std::isfinite(run_.settings.origin.general_loss)) {
+        run_.settings.origin.general_loss = 0;
+        fail("the predictions of {} are not finite numbers; in f16, try --precision f32", run_.settings.origin.name);
     }
 }
 
@@ -56,12 +77,13 @@ Job TrainingSession::train() {
     library_.rewind(run_.id, run_.now.step);
     for (const Metric& metric : library_.metrics(run_.id)) {
         latest_ = metric;
-        if (metric.validation) validated_step_ = metric.at.step;
+        if (metric.validation || metric.general_loss) validated_step_ = metric.at.step;
     }
     job_.workspace.set_live_model(live_);
     update_clock();
     report();
     if (run_.now.step == 0) co_yield write_sample();
+    if (run_.now.step == 0 && files_.base) co_yield test_the_base();
 
     // The time that reading and compiling took is spent, but the schedule begins only now.
     update_clock();
@@ -99,14 +121,15 @@ Job TrainingSession::do_chores() {
 
 Batch TrainingSession::next_batch() {
     const RunSettings& settings = run_.settings;
-    Batch batch = windows_.batch(run_.now.step, settings.batch);
+    Batch batch = std::visit([&](auto& source) { return source.batch(run_.now.step, settings.batch); }, batches_);
+    files_.training.release();
     const auto random = [&](Purpose purpose) { return Random(settings.seed, purpose, run_.now.step); };
     if (settings.bpe_dropout > 0) {
         // It fades, so that the model ends on the spellings that it will be given.
-        batch = with_merges_undone(batch, settings.model.context, text_.tokenizer,
+        batch = with_merges_undone(batch, settings.model.context, files_.tokenizer,
                                    settings.bpe_dropout * (1 - run_.progress), random(Purpose::bpe_dropout));
     }
-    const std::optional<GapTokens> gap = settings.infill ? GapTokens::of(text_.tokenizer) : std::nullopt;
+    const std::optional<GapTokens> gap = settings.infill ? GapTokens::of(files_.tokenizer) : std::nullopt;
     return gap ? with_gaps(batch, settings.model.context, *gap, random(Purpose::gaps)) : batch;
 }
 
@@ -114,7 +137,9 @@ Batch TrainingSession::next_batch() {
 Job TrainingSession::take_step() {
     const double start = job_.seconds();
     const size_t step = run_.now.step;
-    trainer_.begin_step(next_batch(), step);
+    Batch batch = next_batch();
+    const size_t tokens = batch.inputs.size() - batch.padding;
+    trainer_.begin_step(std::move(batch), step);
     while (!trainer_.advance(end_of_turn())) {
         if (job_.stop.stop_requested()) co_return;
         co_yield next_turn;
@@ -123,6 +148,7 @@ Job TrainingSession::take_step() {
     std::future<StepResult> result = trainer_.finish_step(learning_rate);
     collect_step();  // The one before, now that the device has this one to go on with.
 
+    tokens_learned_ += tokens;
     live_->step = ++run_.now.step;
     excuse_standstill();
     stepping_seconds_ += std::max(job_.seconds() - start, 0.0);
@@ -151,13 +177,16 @@ Job TrainingSession::validate() {
     do {
         if (job_.interruption == Interruption::pause) co_return;
         co_yield next_turn;
-    } while (!scorer_.advance(end_of_turn()));
+    } while (scorer_ && !scorer_->advance(end_of_turn()));
     validation_seconds_ = job_.seconds() - start;
     validated_step_ = run_.now.step;
 
-    const Score score = scorer_.score(text_.tokenizer);
-    if (!std::isfinite(score.loss)) co_return;
-    latest_.validation = score;
+    if (!scorer_) co_return;
+    // Each is NaN where there is no such text.
+    if (const Score score = scorer_->score(files_.tokenizer, 0, validation_tokens_); std::isfinite(score.loss))
+        latest_.validation = score;
+    if (const Score score = scorer_->score(files_.tokenizer, validation_tokens_); std::isfinite(score.loss))
+        latest_.general_loss = score.loss;
     if (!unreported_.metrics.empty()) unreported_.metrics.pop_back();
     unreported_.metrics.push_back(latest_);
 }
@@ -167,10 +196,14 @@ Job TrainingSession::write_sample() {
     const double start = job_.seconds();
     sampled_progress_ = run_.progress;
     if (skipped_in_a_row_ > 0) co_return;  // The model's predictions may not be finite either.
-    const std::string& prompt = run_.settings.sample_prompt;
-    const size_t tokens = run_.settings.tokenizer == TokenizerKind::characters ? 200 : 80;
-    Generation generation(decoder_, text_.tokenizer, {.tokens = text_.tokenizer.encode(prompt)},
-                          {.tokens = tokens, .seed = run_.settings.seed});
+    const RunSettings& settings = run_.settings;
+    const Tokenizer& tokenizer = files_.tokenizer;
+    Sampling sampling{.tokens = settings.tokenizer == TokenizerKind::characters ? 200U : 80U, .seed = settings.seed};
+    if (settings.converses()) sampling.temperature = 0;  // So that what changes between replies is what was learned.
+    const Prompt prompt = settings.converses() ? chat_prompt(tokenizer, {}, settings.sample_prompt,
+                                                             settings.model.context - settings.model.context / 4)
+                                               : Prompt{.tokens = tokenizer.encode_prompt(settings.sample_prompt)};
+    Generation generation(decoder_, tokenizer, prompt, sampling);
     while (!generation.finished()) {
         if (job_.stop.stop_requested()) co_return;
         generation.advance(end_of_turn());
@@ -188,8 +221,8 @@ Job TrainingSession::save() {
     being_saved_ = {.at = run_.now, .kept = every != 0 && run_.now.step % every == 0};
     if (latest_.validation) {
         being_saved_.bits_per_byte = latest_.validation->bits_per_byte;
-        run_.best_bits_per_byte =
-            std::min(latest_.validation->bits_per_byte, run_.best_bits_per_byte.value_or(INFINITY));
+        const double rival = run_.settings.validation_judges() ? run_.best_bits_per_byte.value_or(INFINITY) : INFINITY;
+        run_.best_bits_per_byte = std::min(latest_.validation->bits_per_byte, rival);
     }
     saved_at_ = run_.now;
     const auto start = gpu::Clock::now();
@@ -215,7 +248,7 @@ void TrainingSession::wind_down_if_memorising() {
                           latest_.validation->bits_per_byte > noticeably * run_.best_bits_per_byte.value_or(INFINITY);
     worse_in_a_row_ = is_worse ? worse_in_a_row_ + 1 : 0;
     Schedule& plan = run_.schedule;
-    if (worse_in_a_row_ == 2 && plan.is_timed() && plan.start.step == 0)
+    if (worse_in_a_row_ == 2 && run_.settings.validation_judges() && plan.is_timed() && plan.start.step == 0)
         plan.end.step = std::min(plan.end.step, run_.now.step * 5 / 4);
 }
 
@@ -226,8 +259,7 @@ bool TrainingSession::validation_is_due() const {
     const Schedule& plan = run_.schedule;
     const double planned_steps =
         plan.is_timed() ? real(run_.now.step - plan.start.step) / run_.progress : real(plan.end.step - plan.start.step);
-    const double cost_in_steps =
-        real(text_.validation.values<Token>().size()) / 3 / real(run_.settings.tokens_per_step());
+    const double cost_in_steps = real(test_tokens_) / 3 / real(run_.settings.tokens_per_step());
     const double interval = std::clamp(cost_in_steps / share_for_chores, planned_steps / most, planned_steps / fewest);
     const bool end_is_near = (1 - run_.progress) * planned_steps < interval / 2;
     return real(run_.now.step - validated_step_) >= interval && !end_is_near;
@@ -241,15 +273,15 @@ bool TrainingSession::sample_is_due() const {
 
 bool TrainingSession::save_is_due() const {
     const size_t every = run_.settings.save_every;
-    const bool is_best =
-        latest_.validation && latest_.validation->bits_per_byte < run_.best_bits_per_byte.value_or(INFINITY);
+    const bool is_best = run_.settings.validation_judges() && latest_.validation &&
+                         latest_.validation->bits_per_byte < run_.best_bits_per_byte.value_or(INFINITY);
     const double interval = std::clamp(save_seconds_ / share_for_chores, 30.0, 600.0);
     return is_best || (every != 0 && run_.now.step % every == 0) || run_.now.seconds - saved_at_.seconds >= interval;
 }
 
 double TrainingSession::validation_guess() const {
     const double tokens_stepped = real((run_.now.step - resumed_at_.step) * run_.settings.tokens_per_step());
-    return stepping_seconds_ / std::max(tokens_stepped, 1.0) * real(text_.validation.values<Token>().size()) / 3;
+    return stepping_seconds_ / std::max(tokens_stepped, 1.0) * real(test_tokens_) / 3;
 }
 
 /// The latest validation may have included a standstill, so it counts only up to what the steps suggest.
@@ -279,6 +311,7 @@ void TrainingSession::report() {
     run_.now.seconds = resumed_at_.seconds + job_.seconds();
     library_.update_run(run_, unreported_.metrics, unreported_.samples);
     unreported_.run = run_;
+    unreported_.tokens = tokens_learned_;
     if (run_.now.step > resumed_at_.step && run_.progress > first_progress_) {
         unreported_.seconds_left =
             (run_.now.seconds - first_step_at_.seconds) * (1 - run_.progress) / (run_.progress - first_progress_);

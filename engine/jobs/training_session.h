@@ -2,9 +2,9 @@
 // goes.
 #pragma once
 
-#include "engine/jobs/jobs.h"
+#include "engine/jobs/trainee.h"
 #include "engine/sample/decoder.h"
-#include "engine/store/run_folder.h"
+#include "engine/train/packing.h"
 #include "engine/train/scorer.h"
 #include "engine/train/trainer.h"
 
@@ -13,13 +13,15 @@ namespace parrotlet {
 class TrainingSession {
 public:
     /// The caller holds the run's lock, and `run.now` is its last checkpoint or the very start.
-    TrainingSession(JobContext& job, gpu::Device& device, Run run);
+    TrainingSession(JobContext& job, Run run, const RunFiles& files, std::shared_ptr<OpenModel> model);
 
     /// For a new run, before `train`.
     void add_to_library();
     Job train();
 
 private:
+    void prepare_tests();
+    Job test_the_base();
     Batch next_batch();
     Job take_step();
     void collect_step();
@@ -43,11 +45,13 @@ private:
     Library& library_;
     Run run_;
     RunFolder folder_;
-    RunText text_;
+    const RunFiles& files_;
     std::shared_ptr<OpenModel> live_;
     Trainer trainer_;
-    ShuffledWindows windows_;
-    Scorer scorer_;
+    std::variant<ShuffledWindows, PackedExamples> batches_;
+    size_t validation_tokens_ = 0;  ///< With their padding. The general text comes after them.
+    size_t test_tokens_ = 0;        ///< With that.
+    std::optional<Scorer> scorer_;
     Decoder decoder_;
 
     Moment resumed_at_;  ///< The job's own time counts from here.
@@ -56,6 +60,7 @@ private:
     Metric latest_;      ///< Of the last step whose result has been collected.
     Metric unfinished_;  ///< Of the step after that, which the device may still be working on.
     std::future<StepResult> unfinished_result_;
+    size_t tokens_learned_ = 0;
     size_t skipped_in_a_row_ = 0;
     size_t worse_in_a_row_ = 0;
 

@@ -40,12 +40,11 @@ fs::file_time_type last_change(const fs::path& path) {
 }  // namespace
 
 ModelFile ModelLocation::read() const {
-    return run ? RunFolder(run->folder).open_checkpoint(checkpoint.at.step, run->settings.model)
-               : open_model_file(path);
+    return run ? RunFolder(run->folder).open_checkpoint(checkpoint.at.step, run->settings) : open_model_file(path);
 }
 
 Tokenizer ModelLocation::read_tokenizer() const {
-    return run ? RunFolder(run->folder).read_tokenizer() : read().tokenizer();
+    return run ? RunFolder(run->folder).read_tokenizer(run->settings) : read().tokenizer();
 }
 
 ImportedModel ModelLocation::describe(const ModelFile& file) const {
@@ -123,13 +122,12 @@ Job Workspace::open_model(ModelChoice choice, ModelUse use, std::stop_token stop
     choice.name = location.name;
     std::optional<Model> model;
     co_yield load_model(file, choice, use, stop, model);
-    open = std::make_shared<OpenModel>(
-        OpenModel{.run = location.run ? location.run->id : 0,
-                  .step = location.checkpoint.at.step,
-                  .model = std::move(*model),
-                  .tokenizer = file.take_tokenizer(),
-                  .documents_learned = location.run ? location.run->settings.text.documents : 0,
-                  .imported = description});
+    open = std::make_shared<OpenModel>(OpenModel{.run = location.run ? location.run->id : 0,
+                                                 .step = location.checkpoint.at.step,
+                                                 .model = std::move(*model),
+                                                 .tokenizer = file.take_tokenizer(),
+                                                 .settings = location.run ? location.run->settings : RunSettings{},
+                                                 .imported = description});
     latest = {.choice = files, .changed = changed, .model = open};
 }
 

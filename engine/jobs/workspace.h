@@ -14,7 +14,7 @@ struct OpenModel {
     size_t step = 0;
     Model model;
     Tokenizer tokenizer;
-    size_t documents_learned = 0;
+    RunSettings settings;  ///< Of a run.
     ImportedModel imported;
     /// Kept from one reply to the next, for its cache. A reply takes it away meanwhile.
     mutable std::unique_ptr<Decoder> idle_decoder;

@@ -2,26 +2,30 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "engine/random.h"
 
 namespace parrotlet {
 
-Model::Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision)
+Model::Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision, Trainable trainable,
+             const NamedSlabs& base)
+    : device_(device),
+      config_(config),
+      precision_(precision),
+      layout_(config, trainable),
+      master_(device.allocate(1, layout_.size)) {
+    if (precision == gpu::DataType::f16) rounded_ = device.allocate(1, layout_.matrices_end, precision);
+    NamedSlabs by_name = base;
+    for (const Parameter& parameter : layout_.parameters) by_name[parameter.name] = {operand(parameter)};
+    weights_ = bind_weights(config, [&](const Parameter& parameter) { return by_name.at(parameter.name); }, trainable);
+}
+
+Model::Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision, const NamedSlabs& weights)
     : device_(device),
       config_(config),
       precision_(precision),
       layout_(config),
-      master_(device.allocate(1, layout_.size)) {
-    if (precision == gpu::DataType::f16) rounded_ = device.allocate(1, layout_.matrices_end, precision);
-    std::map<std::string, gpu::Tensor> by_name;
-    for (const Parameter& parameter : layout_.parameters) by_name[parameter.name] = operand(parameter);
-    weights_ = bind_weights(config, [&](const Parameter& parameter) { return Slabs{by_name.at(parameter.name)}; });
-}
-
-Model::Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision, Weights weights)
-    : device_(device), config_(config), precision_(precision), layout_(config), weights_(std::move(weights)) {}
+      weights_(bind_weights(config, [&](const Parameter& parameter) { return weights.at(parameter.name); })) {}
 
 gpu::DataType Model::cache_type() const {
     using enum gpu::DataType;

@@ -8,11 +8,12 @@ namespace parrotlet {
 
 class Model {
 public:
-    /// A model to train. The weights start as zeros. In f16, matrices also have a rounded copy, which is what the
-    /// forward pass reads.
-    Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision);
+    /// A model to train, with `base` for whatever is not trainable. The other weights start as zeros. In f16, their
+    /// matrices also have a rounded copy, which is what the forward pass reads.
+    Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision, Trainable trainable = {},
+          const NamedSlabs& base = {});
     /// A frozen model, whose weights may have any type. It has no master weights.
-    Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision, Weights weights);
+    Model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision, const NamedSlabs& weights);
 
     /// `flat` follows the layout.
     void set_weights(const std::vector<float>& flat);

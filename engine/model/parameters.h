@@ -22,6 +22,18 @@ struct Weights {
     gpu::Tensor head;
 };
 
+/// Which weights learn. By default, all do.
+struct Trainable {
+    size_t layers = 0;  ///< If given, only so many of the last blocks, and the final norm.
+    size_t rank = 0;    ///< If given, only LoRA adapters of this rank, on the matrices of those blocks.
+
+    [[nodiscard]] bool is_everything() const { return layers == 0 && rank == 0; }
+    bool operator==(const Trainable&) const = default;
+};
+
+/// Such as "LoRA of rank 16".
+std::string name_of(Trainable trainable);
+
 struct Parameter {
     /// `projection` is a matrix that writes to the residual stream.
     enum class Role : std::uint8_t { embedding, matrix, projection, gain, bias };
@@ -31,6 +43,7 @@ struct Parameter {
     size_t rows = 0;
     size_t columns = 0;
     size_t offset = 0;  ///< In elements.
+    bool is_frozen = false;
 
     [[nodiscard]] bool is_matrix() const { return role != Role::gain && role != Role::bias; }
     [[nodiscard]] bool is_block_matrix() const { return role == Role::matrix || role == Role::projection; }
@@ -44,10 +57,18 @@ struct Parameter {
     }
 };
 
-/// Matrices come first, so that weight decay applies to one stretch.
-struct Layout {
-    explicit Layout(const ModelConfig& config);
+/// The names of a block matrix's adapter, and of each part of it, as in gpu::Adapter.
+std::string down_name(const Parameter& matrix);
+std::string up_name(const Parameter& matrix, size_t part);
+/// The rows of those parts, which are the modules of transformers: the queries, keys and values, or the gate and the up
+/// projection.
+std::vector<size_t> adapted_rows(const ModelConfig& config, const Parameter& matrix);
 
+/// The parameters that learn. Matrices come first, so that weight decay applies to one stretch.
+struct Layout {
+    explicit Layout(const ModelConfig& config, Trainable trainable = {});
+
+    size_t layers;  ///< That have any of them.
     std::vector<Parameter> parameters;
     size_t matrices_end = 0;
     size_t size = 0;   ///< With the padding that aligns each parameter.
@@ -56,8 +77,10 @@ struct Layout {
 
 /// A parameter's rows. They are one tensor, unless a file quantises the parts of a block's matrix in different types.
 using Slabs = std::vector<gpu::Tensor>;
+using NamedSlabs = std::map<std::string, Slabs>;
 
 /// Gives each weight what `slabs_for` its parameter returns.
-Weights bind_weights(const ModelConfig& config, const std::function<Slabs(const Parameter&)>& slabs_for);
+Weights bind_weights(const ModelConfig& config, const std::function<Slabs(const Parameter&)>& slabs_for,
+                     Trainable trainable = {});
 
 }  // namespace parrotlet

@@ -47,6 +47,7 @@ private:
         gpu::Attention op{.q = qk.slice_columns(0, query_width),
                           .k = qk.slice_columns(query_width, kv_width),
                           .v = qkv.slice_columns(query_width + kv_width, kv_width),
+                          .starts = pass_.starts,
                           .head_size = config_.head_size,
                           .length = pass_.length};
         if (pass_.cache != nullptr) {
@@ -112,6 +113,15 @@ void Pass::set_first_position(const ModelConfig& config, size_t first) const {
     }
     std::vector<std::int32_t> indices(positions.rows);
     for (size_t row = 0; row < indices.size(); ++row) indices[row] = static_cast<std::int32_t>(first + row % length);
+    positions.write(indices);
+}
+
+void Pass::set_starts(const ModelConfig& config, const std::vector<std::int32_t>& each) const {
+    starts.write(each);
+    if (config.has_rope()) return;  // Which sees only distances.
+    std::vector<std::int32_t> indices(each.size());
+    for (size_t row = 0; row < indices.size(); ++row)
+        indices[row] = static_cast<std::int32_t>(row % length) - each[row];
     positions.write(indices);
 }
 

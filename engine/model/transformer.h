@@ -22,9 +22,13 @@ struct Pass {
     /// Numbers each sequence's tokens from `first`. They start from zero.
     void set_first_position(const ModelConfig& config, size_t first) const;
 
+    /// Keeps apart the texts that share a sequence. `each` has, for each token, where in its sequence its text starts.
+    void set_starts(const ModelConfig& config, const std::vector<std::int32_t>& each) const;
+
     size_t length;
     gpu::Tensor tokens;
     gpu::Tensor positions;  ///< RoPE's angles, or indices of learned positions.
+    gpu::Tensor starts;     ///< Optional, and as in gpu::Attention.
     const KvCache* cache = nullptr;
     float dropout = 0;
     gpu::Tensor dropout_seed;

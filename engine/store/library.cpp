@@ -178,12 +178,12 @@ void Library::update_run(const Run& run, const std::vector<Metric>& metrics, con
         name_of(run.status), run.device_id, run.device_name, json(run.settings).dump(), json(run.schedule).dump(),
         run.now.step, run.now.seconds, run.progress, run.id)
         .exec();
-    Query add_metric(*database_, "REPLACE INTO metrics VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+    Query add_metric(*database_, "REPLACE INTO metrics VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
     for (const Metric& metric : metrics) {
         const Score score = metric.validation.value_or(Score{.loss = NAN, .bits_per_byte = NAN});
         add_metric
             .with(run.id, metric.at.step, metric.at.seconds, metric.loss, metric.learning_rate, metric.gradient_norm,
-                  score.loss, score.bits_per_byte)
+                  score.loss, score.bits_per_byte, metric.general_loss)
             .exec();
     }
     for (const Sample& sample : samples) {
@@ -201,14 +201,15 @@ void Library::rewind(RunId run, size_t step) {
 std::vector<Metric> Library::metrics(RunId run) {
     std::vector<Metric> metrics;
     Query query(*database_,
-                "SELECT step, seconds, loss, learning_rate, gradient_norm, val_loss, val_bits_per_byte FROM metrics"
-                " WHERE run = ? ORDER BY step",
+                "SELECT step, seconds, loss, learning_rate, gradient_norm, val_loss, val_bits_per_byte, general_loss"
+                " FROM metrics WHERE run = ? ORDER BY step",
                 run);
     while (query.executeStep()) {
         metrics.push_back({.at = query.moment(0),
                            .loss = query.number(2),
                            .learning_rate = query.number(3),
-                           .gradient_norm = query.number(4)});
+                           .gradient_norm = query.number(4),
+                           .general_loss = query.optional_number(7)});
         if (!query.isColumnNull(5))
             metrics.back().validation = {.loss = query.number(5), .bits_per_byte = query.number(6)};
     }
@@ -229,6 +230,10 @@ void Library::add_checkpoint(const Run& run, const Checkpoint& checkpoint) {
           " DO UPDATE SET seconds = ?3, bits_per_byte = coalesce(?4, bits_per_byte), kept = kept OR ?5",
           run.id, checkpoint.at.step, checkpoint.at.seconds, checkpoint.bits_per_byte, checkpoint.kept)
         .exec();
+    if (!run.settings.validation_judges())
+        Query(*database_, "UPDATE checkpoints SET bits_per_byte = NULL WHERE run = ? AND step < ?", run.id,
+              checkpoint.at.step)
+            .exec();
     const std::vector<Checkpoint> all = checkpoints(run.id);
     const Checkpoint& best = best_of(all);
     std::vector<size_t> remaining;

@@ -47,6 +47,7 @@ public:
     std::vector<ImportedModel> models();
     /// Where downloads go.
     [[nodiscard]] std::filesystem::path models_folder() const { return runs_folder_.parent_path() / "models"; }
+    [[nodiscard]] std::filesystem::path corpora_folder() const { return runs_folder_.parent_path() / "corpora"; }
     /// Adds it, or brings up to date what is known of its path. Returns it as stored.
     ImportedModel add_model(const ImportedModel& model);
     /// With its conversations. Its files go too only if it was downloaded.

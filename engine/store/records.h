@@ -40,9 +40,10 @@ struct Metric {
     double learning_rate = 0;
     double gradient_norm = 0;
     std::optional<Score> validation;
+    std::optional<double> general_loss;  ///< Of a fine-tuned model, on text like that which it came knowing.
 };
 
-/// What the model wrote after the run's sample prompt.
+/// What the model wrote after the run's sample prompt, or in reply to it.
 struct Sample {
     size_t step = 0;
     std::string text;

@@ -5,9 +5,12 @@
 #include <set>
 
 #include "engine/error.h"
+#include "engine/formats/hf_folder.h"
 #include "engine/formats/hf_tokenizer.h"
 #include "engine/formats/safetensors.h"
+#include "engine/text/chat_format.h"
 #include "engine/text/infill.h"
+#include "engine/text/text_file.h"
 
 namespace parrotlet {
 namespace {
@@ -30,13 +33,16 @@ void load_tensors(const SafetensorsFile& file, const std::string& prefix, const 
     }
 }
 
-/// The kernels trust token ids, so a file of them is checked before it is used.
-system::MappedFile read_tokens(const fs::path& path, const Tokenizer& tokenizer) {
-    system::MappedFile file(path);
-    const auto is_known = [&](std::uint32_t token) { return token < tokenizer.size(); };
-    if (file.values<Token>().size() < 2 || !std::ranges::all_of(file.values<std::uint32_t>(), is_known))
-        fail("{} is damaged", path.string());
-    return file;
+void copy_durably(const fs::path& from, const fs::path& to, SharedProgress& progress, const std::stop_token& stop) {
+    const Input input = Input::of_file(from);
+    system::write_durably(to, [&](const system::Append& append) {
+        std::string block(4 << 20, '\0');
+        for (size_t done = 0, count = 0; (count = input.read(block)) > 0; done += count) {
+            throw_if_cancelled(stop);
+            progress.set({.activity = "Copying the model", .done = done, .total = input.size, .in_bytes = true});
+            append(system::bytes_of(block).first(count));
+        }
+    });
 }
 
 }  // namespace
@@ -47,6 +53,13 @@ Snapshot::Snapshot(const Model& model, const Optimizer& optimizer)
       first_moments(optimizer.first_moments.read()),
       second_moments(optimizer.second_moments.read()),
       state(optimizer.state.read()) {}
+
+void StoredText::release() const {
+    constexpr size_t large = 16 << 20;
+    if (tokens().size() < large) return;
+    token_file.release(token_file.values<std::byte>());
+    if (mark_file) mark_file->release(mark_file->values<std::byte>());
+}
 
 std::unique_ptr<system::FileLock> RunFolder::lock(const std::string& run_name) const {
     auto lock = system::FileLock::try_lock(path_ / "lock");
@@ -69,20 +82,52 @@ void RunFolder::remove_if_abandoned() const {
     fs::remove_all(path_, gone);
 }
 
-void RunFolder::write_text(const Tokenizer& tokenizer, TokenSpan training, TokenSpan validation) const {
+void RunFolder::copy_base(const fs::path& model, bool may_link, SharedProgress& progress,
+                          const std::stop_token& stop) const {
+    const auto keep = [&](const fs::path& from, const fs::path& to) {
+        std::error_code no_links;
+        if (may_link) fs::create_hard_link(fs::canonical(from), to, no_links);
+        if (!may_link || no_links) copy_durably(from, to, progress, stop);
+    };
+    if (!fs::is_directory(model)) {
+        keep(model, path_ / "base");
+        return;
+    }
+    fs::create_directory(path_ / "base");
+    for (const std::string& name : files_of_hf_folder(model)) keep(model / name, path_ / "base" / name);
+}
+
+void RunFolder::write_base(const ModelFile& model) const {
+    const std::vector<Part> parts = parts_of(model.config(), Naming::hugging_face);
+    std::vector<TensorToWrite> tensors;
+    for (const Part& part : parts) {
+        tensors.push_back({.name = part.name,
+                           .type = model.main_type() == ElementType::f32 ? ElementType::f32 : ElementType::f16,
+                           .shape = part.shape(),
+                           .values = [&] { return part.to_stored(model.values_of(part)); }});
+    }
+    fs::create_directory(path_ / "base");
+    write_hf_folder(path_ / "base", model, tensors);
+}
+
+ModelFile RunFolder::open_base() const {
+    return open_model_file(path_ / "base");
+}
+
+void RunFolder::write_tokenizer(const Tokenizer& tokenizer) const {
     write_hf_tokenizer(path_ / "tokenizer.json", tokenizer.vocabulary());
-    system::write_durably(path_ / "training.tokens", {std::as_bytes(training)});
-    system::write_durably(path_ / "validation.tokens", {std::as_bytes(validation)});
 }
 
-RunText RunFolder::read_text() const {
-    const Tokenizer tokenizer = read_tokenizer();
-    return {.tokenizer = tokenizer,
-            .training = read_tokens(path_ / "training.tokens", tokenizer),
-            .validation = read_tokens(path_ / "validation.tokens", tokenizer)};
+Tokenizer RunFolder::read_tokenizer(const RunSettings& settings) const {
+    return read_tokenizer(settings, settings.is_fine_tuning() ? std::optional(open_base()) : std::nullopt);
 }
 
-Tokenizer RunFolder::read_tokenizer() const {
+Tokenizer RunFolder::read_tokenizer(const RunSettings& settings, const std::optional<ModelFile>& base) const {
+    const Tokenizer tokenizer = base ? base->tokenizer() : read_own_tokenizer();
+    return settings.converses() ? ready_to_converse(tokenizer) : tokenizer;
+}
+
+Tokenizer RunFolder::read_own_tokenizer() const {
     const fs::path path = path_ / "tokenizer.json";
     const Vocabulary saved = read_hf_tokenizer(path);
     Tokenizer tokenizer;
@@ -96,17 +141,55 @@ Tokenizer RunFolder::read_tokenizer() const {
     return tokenizer;
 }
 
-Tokens RunFolder::read_validation() const {
-    const system::MappedFile file = read_tokens(path_ / "validation.tokens", read_tokenizer());
-    return {file.values<Token>().begin(), file.values<Token>().end()};
+void RunFolder::write_tokens(TextPart part, const std::function<void(const WriteText&)>& produce) const {
+    const fs::path marks = text_file(part, "marks");
+    system::write_durably(text_file(part, "tokens"), [&](const system::Append& append_tokens) {
+        system::write_durably(marks, [&](const system::Append& append_marks) {
+            produce([&](MarkedText text) {
+                append_tokens(std::as_bytes(text.tokens));
+                append_marks(std::as_bytes(text.marks));
+            });
+        });
+    });
+    if (fs::is_empty(marks)) fs::remove(marks);
 }
 
-ModelFile RunFolder::open_checkpoint(size_t step, const ModelConfig& config) const {
+/// The kernels trust token ids, so a file of them is checked before it is used.
+StoredText RunFolder::read_tokens(TextPart part, size_t vocabulary) const {
+    const fs::path path = text_file(part, "tokens");
+    StoredText text{.token_file = system::MappedFile(path)};
+    if (fs::exists(text_file(part, "marks"))) text.mark_file.emplace(text_file(part, "marks"));
+    const auto [tokens, marks] = text.marked();
+    if (text.mark_file && marks.size() != tokens.size()) fail("{} is damaged", path.string());
+    constexpr size_t stretch = 4 << 20;
+    for (size_t first = 0; first < tokens.size(); first += stretch) {
+        const size_t end = std::min(first + stretch, tokens.size());
+        if (std::ranges::max(text.token_file.values<std::uint32_t>().subspan(first, end - first)) >= vocabulary)
+            fail("{} is damaged", path.string());
+        for (size_t at = first; at < std::min(end, marks.size()); ++at) {
+            if (marks[at] == Mark::start) text.starts.push_back(at);
+        }
+        text.release();
+    }
+    return text;
+}
+
+system::MappedFile RunFolder::map_training() const {
+    return system::MappedFile(text_file(TextPart::training, "tokens"));
+}
+
+ModelFile RunFolder::open_checkpoint(size_t step, const RunSettings& settings) const {
     const SafetensorsFile file(checkpoint_file(step, "weights"));
-    return ModelFile({.config = config,
-                      .vocabulary = read_tokenizer().vocabulary(),
-                      .tensors = file.tensors(),
-                      .files = {file.mapping()}});
+    if (!settings.is_fine_tuning()) {
+        return ModelFile({.config = settings.model,
+                          .vocabulary = read_tokenizer(settings).vocabulary(),
+                          .tensors = file.tensors(),
+                          .files = {file.mapping()}});
+    }
+    std::optional<ModelFile> model = open_base();
+    model->fine_tune(Changes(settings.model, settings.trainable, file.tensors(), file.mapping()),
+                     read_tokenizer(settings, model), settings.model.context);
+    return std::move(*model);
 }
 
 void RunFolder::write_checkpoint(size_t step, const Snapshot& snapshot) const {
@@ -138,6 +221,11 @@ void RunFolder::keep_only(const std::vector<size_t>& steps) const {
     for (const fs::path& file : fs::directory_iterator(path_)) {
         if (file.filename().string().starts_with("step-") && !wanted.contains(file)) fs::remove(file);
     }
+}
+
+fs::path RunFolder::text_file(TextPart part, std::string_view kind) const {
+    return path_ /
+           fmt::format("{}.{}", std::array{"training", "validation", "general"}.at(static_cast<size_t>(part)), kind);
 }
 
 fs::path RunFolder::checkpoint_file(size_t step, std::string_view part) const {

@@ -91,7 +91,8 @@ constexpr std::array migrations{R"sql(
     ALTER TABLE conversations ADD COLUMN title TEXT NOT NULL DEFAULT '';
     ALTER TABLE conversations ADD COLUMN system_prompt TEXT NOT NULL DEFAULT '';
     ALTER TABLE conversations ADD COLUMN template TEXT NOT NULL DEFAULT 'auto';
-)sql"};
+)sql",
+                                "ALTER TABLE metrics ADD COLUMN general_loss REAL"};
 
 size_t format_of(SQLite::Database& database) {
     const size_t format = database.execAndGet("PRAGMA user_version").getUInt();

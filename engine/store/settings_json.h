@@ -20,11 +20,14 @@ NLOHMANN_JSON_SERIALIZE_ENUM(RunStatus, {{RunStatus::interrupted, "interrupted"}
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Moment, step, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, start, end)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextSize, bytes, tokens, documents)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunSettings, model, parameters, tokenizer, text, batch, micro_batch,
-                                                streams, recomputes, kernels, optimizer, learning_rate, weight_decay,
-                                                dropout, label_smoothing, bpe_dropout, infill, precision, seed,
-                                                save_every, sample_prompt)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TextSize, bytes, tokens, given, documents, conversations,
+                                                long_conversation, longest_conversation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, name, converses, is_exact, general_loss)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trainable, layers, rank)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunSettings, model, parameters, origin, trainable, tokenizer, text,
+                                                validation, sequence, batch, micro_batch, streams, recomputes, kernels,
+                                                optimizer, learning_rate, weight_decay, dropout, label_smoothing,
+                                                bpe_dropout, infill, precision, seed, save_every, sample_prompt)
 // NOLINTEND(modernize-avoid-c-arrays, modernize-type-traits, misc-const-correctness)
 
 }  // namespace parrotlet

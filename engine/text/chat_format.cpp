@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "engine/error.h"
+#include "engine/text/text_file.h"
 #include "engine/text/utf8.h"
 
 namespace parrotlet {
@@ -24,11 +25,6 @@ bool writes_beginning(const Vocabulary& vocabulary) {
     if (!vocabulary.beginning) return false;
     const std::string opening = vocabulary.chat_template.substr(0, vocabulary.chat_template.find("<|im_start|>"));
     return contains(opening, "bos_token") || contains(opening, vocabulary.entries[*vocabulary.beginning].text);
-}
-
-std::string_view trimmed(std::string_view text, std::string_view characters = " \t\n\r\f\v") {
-    text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
-    return text.substr(0, text.find_last_not_of(characters) + 1);
 }
 
 /// The control tokens that a format needs. The last ends a reply.
@@ -54,87 +50,6 @@ std::string llama_dates(const std::string& source) {
                        is_fixed ? fixed.str(1) : fmt::format("{:%d %b %Y}", fmt::localtime(std::time(nullptr))));
 }
 
-/// Spells the parts of a conversation in one format.
-class Spelling {
-public:
-    Spelling(const Tokenizer& tokenizer, ChatTemplate format)
-        : tokenizer_(tokenizer), source_(tokenizer.vocabulary().chat_template), format_(format) {}
-
-    Tokens opening(std::string system) {
-        const Vocabulary& vocabulary = tokenizer_.vocabulary();
-        if (format_ == ChatTemplate::plain ? vocabulary.adds_beginning
-                                           : format_ == ChatTemplate::chatml && writes_beginning(vocabulary))
-            tokens_ = tokenizer_.encode_prompt("");
-        if (format_ == ChatTemplate::llama3 || format_ == ChatTemplate::genai) control(controls_of(format_).front());
-        if (format_ == ChatTemplate::chatml && system.empty()) system = default_system_prompt(vocabulary);
-        const std::string dates = format_ == ChatTemplate::llama3 ? llama_dates(source_) : "";
-        if (format_ == ChatTemplate::plain) {
-            text(system.empty() ? "" : system + '\n');
-        } else if (!system.empty() || !dates.empty()) {
-            turn("system", system, dates);
-        }
-        return std::exchange(tokens_, {});
-    }
-
-    Tokens exchange(const Exchange& exchange) {
-        if (format_ == ChatTemplate::plain) {
-            const std::string whole = without_trailing_spaces(exchange.message) + exchange.reply;
-            text(whole.ends_with('\n') ? whole : whole + '\n');
-        } else {
-            turn("user", exchange.message);
-            // A model that thinks is not shown its earlier thoughts.
-            std::string_view reply = exchange.reply;
-            if (const size_t end = reply.rfind("</think>");
-                end != std::string_view::npos && contains(source_, "</think>"))
-                reply.remove_prefix(std::min(reply.find_first_not_of('\n', end + 8), reply.size()));
-            turn("assistant", reply);
-        }
-        return std::exchange(tokens_, {});
-    }
-
-    Tokens question(const std::string& message) {
-        if (format_ == ChatTemplate::plain) {
-            text(without_trailing_spaces(message));
-        } else {
-            turn("user", message);
-            begin_turn("assistant", "");
-        }
-        return std::exchange(tokens_, {});
-    }
-
-private:
-    void control(std::string_view name) { tokens_.push_back(tokenizer_.control(name).value()); }
-    void text(const std::string& words) {
-        std::ranges::copy(tokenizer_.encode(repair_utf8(words)), std::back_inserter(tokens_));
-    }
-
-    void begin_turn(const std::string& role, const std::string& content) {
-        if (format_ == ChatTemplate::chatml) {
-            control("<|im_start|>");
-            text(role + '\n' + content);
-        } else if (format_ == ChatTemplate::llama3) {
-            control("<|start_header_id|>");
-            text(role);
-            control("<|end_header_id|>");
-            text("\n\n" + content);
-        } else {
-            control("<|" + role + "_start|>");
-            text(content);
-        }
-    }
-
-    void turn(const std::string& role, std::string_view content, const std::string& preamble = {}) {
-        begin_turn(role, preamble + std::string(format_ == ChatTemplate::llama3 ? trimmed(content) : content));
-        control(format_ == ChatTemplate::genai ? "<|" + role + "_end|>" : std::string(controls_of(format_).back()));
-        if (format_ == ChatTemplate::chatml) text("\n");
-    }
-
-    const Tokenizer& tokenizer_;
-    const std::string& source_;
-    ChatTemplate format_;
-    Tokens tokens_;
-};
-
 /// How many exchanges to forget. It forgets a quarter more than it must, and as it would have at each turn on the way
 /// here, so that the next turns start the same and find that in the cache.
 size_t exchanges_to_forget(const std::vector<Tokens>& parts, size_t room) {
@@ -149,6 +64,138 @@ size_t exchanges_to_forget(const std::vector<Tokens>& parts, size_t room) {
 }
 
 }  // namespace
+
+Spelling::Spelling(const Tokenizer& tokenizer, ChatTemplate format)
+    : tokenizer_(tokenizer),
+      format_(format),
+      default_system_(format == ChatTemplate::chatml ? default_system_prompt(tokenizer.vocabulary()) : ""),
+      dates_(format == ChatTemplate::llama3 ? llama_dates(tokenizer.vocabulary().chat_template) : ""),
+      writes_beginning_(format == ChatTemplate::plain
+                            ? tokenizer.vocabulary().adds_beginning
+                            : format == ChatTemplate::chatml && writes_beginning(tokenizer.vocabulary())) {}
+
+Tokens Spelling::opening(const std::string& system) {
+    open(system);
+    return take_tokens();
+}
+
+Tokens Spelling::exchange(const Exchange& exchange) {
+    if (format_ == ChatTemplate::plain) {
+        const std::string whole = without_trailing_spaces(exchange.message) + exchange.reply;
+        text(whole.ends_with('\n') ? whole : whole + '\n');
+    } else {
+        turn("user", exchange.message);
+        // A model that thinks is not shown its earlier thoughts.
+        std::string_view reply = exchange.reply;
+        if (const size_t end = reply.rfind("</think>");
+            end != std::string_view::npos && contains(tokenizer_.vocabulary().chat_template, "</think>"))
+            reply.remove_prefix(std::min(reply.find_first_not_of('\n', end + 8), reply.size()));
+        turn("assistant", reply);
+    }
+    return take_tokens();
+}
+
+Tokens Spelling::question(const std::string& message) {
+    if (format_ == ChatTemplate::plain) {
+        text(without_trailing_spaces(message));
+    } else {
+        turn("user", message);
+        begin_turn("assistant", "");
+    }
+    return take_tokens();
+}
+
+std::vector<Piece> Spelling::lesson(const Messages& messages) {
+    const bool has_system = messages.front().role == "system";
+    open(has_system ? messages.front().content : "");
+    for (const Message& message : std::span(messages).subspan(has_system ? 1 : 0)) {
+        if (format_ != ChatTemplate::plain && !message.is_scored()) {
+            turn(message.role, message.content);
+        } else if (format_ != ChatTemplate::plain) {
+            // Apart, as they are when the model writes.
+            begin_turn(message.role, "");
+            text(format_ == ChatTemplate::llama3 ? std::string(trimmed(message.content)) : message.content, true);
+            end_turn(message.role, true);
+        } else if (message.is_scored()) {
+            text('\n' + message.content, true);
+            pieces_.push_back({.control = tokenizer_.end_of_document(), .is_scored = true});
+        } else {
+            text(without_trailing_spaces(message.content));
+        }
+    }
+    while (!pieces_.empty() && !pieces_.back().is_scored) pieces_.pop_back();
+    return std::exchange(pieces_, {});
+}
+
+void Spelling::control(std::string_view name, bool is_scored) {
+    pieces_.push_back({.control = tokenizer_.control(name).value(), .is_scored = is_scored});
+}
+
+void Spelling::text(std::string words, bool is_scored) {
+    pieces_.push_back({.text = std::move(words), .is_scored = is_scored});
+}
+
+void Spelling::open(const std::string& system) {
+    if (writes_beginning_) pieces_.push_back({.control = tokenizer_.encode_prompt("").front()});
+    if (format_ == ChatTemplate::llama3 || format_ == ChatTemplate::genai) control(controls_of(format_).front());
+    const std::string& prompt = system.empty() ? default_system_ : system;
+    if (format_ == ChatTemplate::plain) {
+        text(prompt.empty() ? "" : prompt + '\n');
+    } else if (!prompt.empty() || !dates_.empty()) {
+        turn("system", prompt, dates_);
+    }
+}
+
+void Spelling::begin_turn(const std::string& role, const std::string& content) {
+    if (format_ == ChatTemplate::chatml) {
+        control("<|im_start|>");
+        text(role + '\n' + content);
+    } else if (format_ == ChatTemplate::llama3) {
+        control("<|start_header_id|>");
+        text(role);
+        control("<|end_header_id|>");
+        text("\n\n" + content);
+    } else {
+        control("<|" + role + "_start|>");
+        text(content);
+    }
+}
+
+void Spelling::end_turn(const std::string& role, bool is_scored) {
+    control(format_ == ChatTemplate::genai ? "<|" + role + "_end|>" : std::string(controls_of(format_).back()),
+            is_scored);
+    if (format_ == ChatTemplate::chatml) text("\n");
+}
+
+void Spelling::turn(const std::string& role, std::string_view content, const std::string& preamble) {
+    begin_turn(role, preamble + std::string(format_ == ChatTemplate::llama3 ? trimmed(content) : content));
+    end_turn(role);
+}
+
+Tokens Spelling::take_tokens() {
+    Tokens tokens;
+    for (const Piece& piece : std::exchange(pieces_, {}))
+        std::ranges::copy(piece.control ? Tokens{*piece.control} : tokenizer_.encode(repair_utf8(piece.text)),
+                          std::back_inserter(tokens));
+    return tokens;
+}
+
+Tokenizer ready_to_converse(const Tokenizer& tokenizer) {
+    const std::optional<ChatTemplate> format = template_of(tokenizer);
+    if (!format)
+        fail("the model's chat template is not one that Parrotlet knows, so it can be fine-tuned only on plain text");
+    const std::optional<Token> end = tokenizer.control("<|im_end|>");
+    if (format != ChatTemplate::plain || !end || !tokenizer.control("<|im_start|>")) return tokenizer;
+    Vocabulary vocabulary = tokenizer.vocabulary();
+    vocabulary.chat_template =
+        "{% for message in messages %}{{ '<|im_start|>' + message['role'] + '\\n' + message['content'] + "
+        "'<|im_end|>\\n' }}"
+        "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}";
+    // Other programs stop at the first.
+    std::erase(vocabulary.ends, *end);
+    vocabulary.ends.insert(vocabulary.ends.begin(), *end);
+    return Tokenizer(std::move(vocabulary));
+}
 
 /// A template that has one spells it out as a whole turn, with no Jinja inside.
 std::string default_system_prompt(const Vocabulary& vocabulary) {

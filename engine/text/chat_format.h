@@ -1,6 +1,7 @@
 // Turns a conversation into the tokens after which a model writes its reply.
 #pragma once
 
+#include "engine/text/message.h"
 #include "engine/text/prompt.h"
 #include "engine/text/tokenizer.h"
 
@@ -49,6 +50,43 @@ struct Dialogue {
 /// The format that it comes to. Throws, naming the model's template, if that is unknown or it lacks the format's
 /// tokens.
 ChatTemplate resolve(ChatTemplate format, const Tokenizer& tokenizer);
+
+/// For a model that is to learn from conversations. One with no template gets ChatML, if it has those tokens.
+Tokenizer ready_to_converse(const Tokenizer& tokenizer);
+
+/// A control token, or a text that is encoded on its own.
+struct Piece {
+    std::optional<Token> control;
+    std::string text;
+    bool is_scored = false;
+};
+
+/// Spells the parts of a conversation in one format.
+class Spelling {
+public:
+    Spelling(const Tokenizer& tokenizer, ChatTemplate format);
+
+    Tokens opening(const std::string& system);
+    Tokens exchange(const Exchange& exchange);
+    Tokens question(const std::string& message);
+    /// A whole conversation to learn from. What the model would write is scored, and so is the token that ends it.
+    std::vector<Piece> lesson(const Messages& messages);
+
+private:
+    void control(std::string_view name, bool is_scored = false);
+    void text(std::string words, bool is_scored = false);
+    void open(const std::string& system);
+    void begin_turn(const std::string& role, const std::string& content);
+    void end_turn(const std::string& role, bool is_scored = false);
+    void turn(const std::string& role, std::string_view content, const std::string& preamble = {});
+    Tokens take_tokens();
+
+    const Tokenizer& tokenizer_;
+    ChatTemplate format_;
+    std::string default_system_, dates_;
+    bool writes_beginning_;
+    std::vector<Piece> pieces_;
+};
 
 /// To keep to `most_tokens`, the earliest exchanges go, and then the start of the message. The system prompt stays.
 Prompt chat_prompt(const Tokenizer& tokenizer, const Dialogue& dialogue, const std::string& message,

@@ -68,7 +68,8 @@ std::string spell(TokenSpan tokens, const Tokenizer& tokenizer) {
 }
 
 /// Counts through the corpus once, from one copy's source to the next.
-void locate(std::vector<std::pair<size_t, Copy*>> sources, TokenSpan corpus, const Tokenizer& tokenizer) {
+void locate(std::vector<std::pair<size_t, Copy*>> sources, MarkedText corpus, const Tokenizer& tokenizer) {
+    const Token end = tokenizer.end_of_document();
     std::vector<std::uint32_t> line_ends(tokenizer.size());
     for (size_t token = 0; token < line_ends.size(); ++token)
         line_ends[token] =
@@ -77,8 +78,8 @@ void locate(std::vector<std::pair<size_t, Copy*>> sources, TokenSpan corpus, con
     size_t at = 0, document = 0, line = 1;
     for (const auto& [source, copy] : sources) {
         for (; at < source; ++at) {
-            line += line_ends[corpus[at]];
-            if (corpus[at] == Tokenizer::end_of_text) ++document, line = 1;
+            line += line_ends[corpus.tokens[at]];
+            if (corpus.marks.empty() ? corpus.tokens[at] == end : corpus.marks[at] == Mark::start) ++document, line = 1;
         }
         copy->document = std::max<size_t>(document, 1);
         copy->line = line;
@@ -87,8 +88,9 @@ void locate(std::vector<std::pair<size_t, Copy*>> sources, TokenSpan corpus, con
 
 }  // namespace
 
-std::vector<Copy> find_copies(const std::string& text, TokenSpan corpus, const Tokenizer& tokenizer,
+std::vector<Copy> find_copies(const std::string& text, MarkedText marked, const Tokenizer& tokenizer,
                               const std::stop_token& stop) {
+    const TokenSpan corpus = marked.tokens;
     const Tokens tokens = tokenizer.encode(text);
     if (text.size() < shortest_copy) return {};
     std::vector<size_t> offsets{0};
@@ -118,7 +120,7 @@ std::vector<Copy> find_copies(const std::string& text, TokenSpan corpus, const T
                           .after = spell(after.first(std::min(after.size(), around)), tokenizer)});
         sources.emplace_back(source, &copies.back());
     }
-    locate(std::move(sources), corpus, tokenizer);
+    locate(std::move(sources), marked, tokenizer);
     return copies;
 }
 

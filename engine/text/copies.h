@@ -3,6 +3,7 @@
 
 #include <stop_token>
 
+#include "engine/text/marks.h"
 #include "engine/text/tokenizer.h"
 
 namespace parrotlet {
@@ -18,7 +19,7 @@ struct Copy {
 };
 
 /// The longest ones, in order, and without overlaps.
-std::vector<Copy> find_copies(const std::string& text, TokenSpan corpus, const Tokenizer& tokenizer,
+std::vector<Copy> find_copies(const std::string& text, MarkedText corpus, const Tokenizer& tokenizer,
                               const std::stop_token& stop = {});
 
 }  // namespace parrotlet

@@ -1,5 +1,7 @@
 #include "engine/text/stories.h"
 
+#include <fmt/core.h>
+
 #include <cctype>
 #include <map>
 #include <sstream>
@@ -71,6 +73,11 @@ private:
     std::map<std::string, std::string> remembered_;
 };
 
+std::string with_numbers(std::string sum, size_t first, size_t second) {
+    for (const size_t number : {first, second}) sum.replace(sum.find('%'), 1, std::to_string(number));
+    return sum;
+}
+
 }  // namespace
 
 std::vector<std::string> write_stories(size_t count, std::uint64_t seed) {
@@ -81,6 +88,35 @@ std::vector<std::string> write_stories(size_t count, std::uint64_t seed) {
         stories.push_back(Storyteller(grammar, Random(seed, Purpose::stories, index)).expand("{story}~"));
     }
     return stories;
+}
+
+std::vector<Messages> write_conversations(size_t count, std::uint64_t seed) {
+    const Grammar grammar = read_grammar();
+    std::vector<Messages> conversations;
+    for (size_t index = 0; index < count; ++index) {
+        Random random(seed, Purpose::conversations, index);
+        Storyteller teller(grammar, Random(seed, Purpose::stories, index));
+        const double kind = random.uniform();
+        std::vector<std::string> turns;
+        if (kind < 0.02) {
+            turns = {teller.expand("{greeting}"),
+                     "Hello! Give me a sum up to 20 + 20, or a short tale and a question about it."};
+        } else if (kind < 0.6) {
+            const size_t first = random.below(21), second = random.below(21);
+            turns = {with_numbers(teller.expand("{sum}"), first, second),
+                     fmt::format("{} + {} = {}", first, second, first + second)};
+        } else {
+            turns = split(teller.expand("{quiz}"), '^');
+        }
+        conversations.push_back({{"user", turns.at(0)}, {"assistant", turns.at(1)}});
+    }
+    return conversations;
+}
+
+std::string general_text() {
+    return
+#include "resources/general.inc"
+        ;
 }
 
 }  // namespace parrotlet

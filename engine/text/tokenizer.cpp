@@ -19,18 +19,20 @@ namespace {
 
 using Kind = Vocabulary::Kind;
 
-/// A text that is cut goes on at the start of the next share, so no end of text comes between shares.
-std::vector<std::vector<std::string_view>> divide_among_threads(const std::vector<std::string_view>& texts) {
+/// A text that is cut goes on at the start of the next share, so nothing comes between shares.
+std::vector<std::vector<std::string_view>> divide_among_threads(const std::vector<std::string_view>& texts,
+                                                                bool can_cut) {
     constexpr size_t worth_a_thread = 1 << 18;
     size_t bytes = 0;
     for (const std::string_view text : texts) bytes += text.size();
+    if (bytes <= worth_a_thread) return {texts};
     const size_t share = std::max(bytes / system::processor_count() + 1, worth_a_thread);
 
     std::vector<std::vector<std::string_view>> shares(1);
     size_t room = share;
     for (std::string_view text : texts) {
         while (text.size() > room) {
-            const size_t cut = piece_boundary_after(text, room);
+            const size_t cut = can_cut ? piece_boundary_after(text, room) : text.size();
             shares.back().push_back(text.substr(0, cut));
             shares.emplace_back();
             text.remove_prefix(cut);
@@ -66,13 +68,13 @@ UChar32 half_in(const std::string& text) {
 /// Encodes one thread's share of some texts.
 class Tokenizer::Encoding {
 public:
-    Encoding(const Tokenizer& tokenizer, std::span<const std::string_view> texts, std::stop_token stop)
+    Encoding(const Tokenizer& tokenizer, std::span<const std::string_view> texts, Token between, std::stop_token stop)
         : tokenizer_(tokenizer), stop_(std::move(stop)) {
         size_t bytes = 0;
         for (const std::string_view text : texts) bytes += text.size();
         slots_.resize(std::bit_ceil(std::min<size_t>(bytes / 8, 1 << 18)));
         for (const std::string_view& text : texts) {
-            if (&text != texts.data()) tokens.push_back(tokenizer.vocabulary_.ends.at(0));
+            if (&text != texts.data()) tokens.push_back(between);
             add_text(text);
         }
     }
@@ -162,7 +164,7 @@ Token Tokenizer::add(Merge merge) {
 }
 
 Tokens Tokenizer::encode(std::string_view text) const {
-    return encode_texts({text}, {});
+    return encode_texts({text}, unscored);
 }
 
 Tokens Tokenizer::encode_prompt(std::string_view text) const {
@@ -173,8 +175,11 @@ Tokens Tokenizer::encode_prompt(std::string_view text) const {
     return tokens;
 }
 
-Tokens Tokenizer::encode_documents(std::span<const std::string> documents, const std::stop_token& stop) const {
-    return encode_texts({documents.begin(), documents.end()}, stop);
+Token Tokenizer::end_of_document() const {
+    for (const std::string_view name : {"<|endoftext|>", "<|end_of_text|>"}) {
+        if (const std::optional<Token> token = control(name)) return *token;
+    }
+    return vocabulary_.ends.empty() ? encode_prompt("").front() : vocabulary_.ends.front();
 }
 
 const std::string& Tokenizer::bytes_of(Token token) const {
@@ -199,18 +204,18 @@ std::optional<Token> Tokenizer::control(std::string_view name) const {
     return found != by_name_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-Tokens Tokenizer::encode_texts(const std::vector<std::string_view>& texts, const std::stop_token& stop) const {
+Tokens Tokenizer::encode_texts(const std::vector<std::string_view>& texts, Token between,
+                               const std::stop_token& stop) const {
     // Where a text can be cut is known only for our own pattern.
     const bool can_cut =
         vocabulary_.patterns.size() == 1 && vocabulary_.patterns.front() == split_pattern && added_.empty();
-    const std::vector<std::vector<std::string_view>> shares =
-        can_cut ? divide_among_threads(texts) : std::vector<std::vector<std::string_view>>{texts};
+    const std::vector<std::vector<std::string_view>> shares = divide_among_threads(texts, can_cut);
     std::vector<std::future<Tokens>> others;
     for (size_t share = 1; share < shares.size(); ++share) {
-        others.push_back(
-            std::async(std::launch::async, [&, share] { return Encoding(*this, shares[share], stop).tokens; }));
+        others.push_back(std::async(std::launch::async,
+                                    [&, share] { return Encoding(*this, shares[share], between, stop).tokens; }));
     }
-    Tokens tokens = Encoding(*this, shares.front(), stop).tokens;
+    Tokens tokens = Encoding(*this, shares.front(), between, stop).tokens;
     for (std::future<Tokens>& other : others) {
         const Tokens more = other.get();
         tokens.insert(tokens.end(), more.begin(), more.end());

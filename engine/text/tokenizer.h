@@ -32,9 +32,11 @@ public:
     [[nodiscard]] Tokens encode(std::string_view text) const;
     /// With whatever the model expects in front. An empty one starts a document.
     [[nodiscard]] Tokens encode_prompt(std::string_view text) const;
-    /// Several texts, with an end of text between each two.
-    [[nodiscard]] Tokens encode_documents(std::span<const std::string> documents,
-                                          const std::stop_token& stop = {}) const;
+    /// Several texts, on several threads, with `between` between each two.
+    [[nodiscard]] Tokens encode_texts(const std::vector<std::string_view>& texts, Token between,
+                                      const std::stop_token& stop = {}) const;
+    /// The token that follows each document of a corpus.
+    [[nodiscard]] Token end_of_document() const;
 
     /// Empty for a control token.
     [[nodiscard]] const std::string& bytes_of(Token token) const;
@@ -57,7 +59,7 @@ private:
     [[nodiscard]] const std::string& text_of(Token token) const {
         return vocabulary_.entries.at(static_cast<size_t>(token)).text;
     }
-    [[nodiscard]] Tokens encode_texts(const std::vector<std::string_view>& texts, const std::stop_token& stop) const;
+
     [[nodiscard]] std::optional<Token> added_token_at(std::string_view text) const;
     [[nodiscard]] Tokens units_of(std::string_view piece) const;
     [[nodiscard]] Tokens merge_piece(std::string_view piece) const;

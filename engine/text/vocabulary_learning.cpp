@@ -13,23 +13,7 @@ namespace {
 
 using Counts = std::unordered_map<std::string_view, std::int64_t>;
 
-/// All of a small text, or stretches spread evenly over a large one.
-std::vector<std::string_view> excerpts_of(const Documents& documents, size_t vocabulary) {
-    const size_t enough_bytes = 2048 * std::clamp<size_t>(vocabulary, 2048, 16384);
-    constexpr size_t stretch = 1 << 16;
-    const size_t every = total_bytes(documents) / enough_bytes + 1;
-    std::vector<std::string_view> excerpts;
-    size_t index = 0;
-    for (const std::string_view document : documents) {
-        for (size_t start = 0, end = 0; start < document.size(); start = end) {
-            end = character_start(document, start + stretch);
-            if (index++ % every == 0) excerpts.push_back(document.substr(start, end - start));
-        }
-    }
-    return excerpts;
-}
-
-Tokenizer learn_characters(const std::vector<std::string_view>& excerpts, size_t size) {
+Tokenizer learn_characters(const std::vector<std::string>& excerpts, size_t size) {
     Counts counts;
     for (const std::string_view text : excerpts) {
         for (size_t end = text.size(), start = 0; end > 0; end = start) {
@@ -135,8 +119,8 @@ private:
 
 }  // namespace
 
-Tokenizer learn_tokenizer(const Documents& documents, TokenizerKind kind, size_t size, const std::stop_token& stop) {
-    const std::vector<std::string_view> excerpts = excerpts_of(documents, size);
+Tokenizer learn_tokenizer(const std::vector<std::string>& excerpts, TokenizerKind kind, size_t size,
+                          const std::stop_token& stop) {
     if (kind == TokenizerKind::characters) return learn_characters(excerpts, size);
     const Splitter splitter;
 

@@ -12,6 +12,28 @@ void Batch::add(TokenSpan text, size_t length) {
         inputs.push_back(scored ? text[at] : 0);
         targets.push_back(scored ? text[at + 1] : unscored);
     }
+    starts.resize(inputs.size(), 0);
+}
+
+Batch& Batch::add_windows(TokenSpan text, size_t length) {
+    for (size_t start = 0; start + 1 < text.size(); start += length) add(text.subspan(start), length);
+    return *this;
+}
+
+Batch Batch::part(size_t first, size_t count) const {
+    const auto cut = [&](TokenSpan all) {
+        const TokenSpan own = all.subspan(first, std::min(count, all.size() - first));
+        return Tokens(own.begin(), own.end());
+    };
+    return {.inputs = cut(inputs), .targets = cut(targets), .starts = cut(starts)};
+}
+
+// Fisher and Yates, spelled out because std::shuffle differs between standard libraries.
+void put_in_random_order(std::vector<std::uint32_t>& order, Random& random) {
+    for (std::uint32_t index = 0; index < order.size(); ++index) {
+        order[index] = index;
+        std::swap(order[index], order[random.below(index + 1)]);
+    }
 }
 
 Batch with_merges_undone(const Batch& batch, size_t length, const Tokenizer& tokenizer, double rate, Random random) {
@@ -63,15 +85,15 @@ Batch with_gaps(const Batch& batch, size_t length, GapTokens gap, Random random)
 
 // Leaving out one window's worth gives the offset a whole window to range over.
 ShuffledWindows::ShuffledWindows(TokenSpan text, size_t length, std::uint64_t seed)
-    : text_(text), length_(length), seed_(seed), starts_(std::max<size_t>((text.size() - length) / length, 1)) {
+    : text_(text), length_(length), seed_(seed), order_(std::max<size_t>((text.size() - length) / length, 1)) {
     shuffle(0);
 }
 
 Batch ShuffledWindows::batch(size_t step, size_t sequences) {
     Batch batch;
     for (size_t index = step * sequences; index < (step + 1) * sequences; ++index) {
-        if (index / starts_.size() != pass_) shuffle(index / starts_.size());
-        batch.add(text_.subspan(starts_[index % starts_.size()]), length_);
+        if (index / order_.size() != pass_) shuffle(index / order_.size());
+        batch.add(text_.subspan(offset_ + order_[index % order_.size()] * length_), length_);
     }
     return batch;
 }
@@ -79,12 +101,8 @@ Batch ShuffledWindows::batch(size_t step, size_t sequences) {
 void ShuffledWindows::shuffle(size_t pass) {
     pass_ = pass;
     Random random(seed_, Purpose::data_order, pass);
-    const size_t offset = random.below(text_.size() - starts_.size() * length_);
-    // Fisher and Yates, spelled out because std::shuffle differs between standard libraries.
-    for (size_t index = 0; index < starts_.size(); ++index) {
-        starts_[index] = offset + index * length_;
-        std::swap(starts_[index], starts_[random.below(index + 1)]);
-    }
+    offset_ = random.below(text_.size() - order_.size() * length_);
+    put_in_random_order(order_, random);
 }
 
 }  // namespace parrotlet

@@ -10,10 +10,19 @@ namespace parrotlet {
 struct Batch {
     Tokens inputs;
     Tokens targets;
+    std::vector<std::int32_t> starts;  ///< Where in its sequence each input's text begins.
+    size_t padding = 0;                ///< Inputs that only fill up packed sequences.
 
     /// Adds a sequence of `length`: as much of `text` as fits, then unscored padding.
     void add(TokenSpan text, size_t length);
+    /// Adds all of `text`, in consecutive sequences.
+    Batch& add_windows(TokenSpan text, size_t length);
+    /// Up to `count` of its tokens.
+    [[nodiscard]] Batch part(size_t first, size_t count) const;
 };
+
+/// Fills `order` with the numbers from zero.
+void put_in_random_order(std::vector<std::uint32_t>& order, Random& random);
 
 /// BPE dropout: takes each token apart into the two that it was merged from, with probability `rate`, and so on down.
 /// The model then meets a text in other spellings at each pass. A sequence keeps its length, and so loses its end.
@@ -39,7 +48,8 @@ private:
     size_t length_;
     std::uint64_t seed_;
     size_t pass_ = 0;
-    std::vector<size_t> starts_;
+    size_t offset_ = 0;
+    std::vector<std::uint32_t> order_;
 };
 
 }  // namespace parrotlet

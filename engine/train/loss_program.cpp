@@ -6,11 +6,13 @@
 
 namespace parrotlet {
 
-LossProgram::Stream::Stream(const Model& model, size_t sequences, size_t length, const Backward& backward)
-    : pass(model, sequences, length) {
+LossProgram::Stream::Stream(const Model& model, size_t sequences, Framing framing, const Backward& backward)
+    : pass(model, sequences, framing.length) {
     using enum gpu::DataType;
     gpu::Device& device = model.device();
-    loss = {.targets = device.allocate(sequences * length, 1, i32), .losses = device.allocate(sequences * length, 1)};
+    const size_t tokens = pass.tokens.rows;
+    if (framing.is_packed) pass.starts = device.allocate(tokens, 1, i32);
+    loss = {.targets = device.allocate(tokens, 1, i32), .losses = device.allocate(tokens, 1)};
     gpu::Program p(model.precision());
     if (!backward.gradients) {
         head_loss(p, device.info(), transformer(p, model, pass), model.weights().head, loss);
@@ -32,12 +34,11 @@ LossProgram::Stream::Stream(const Model& model, size_t sequences, size_t length,
     program = device.compile(std::move(p));
 }
 
-LossProgram::LossProgram(const Model& model, Split split, size_t length, const Backward& backward)
-    : device_(model.device()) {
+LossProgram::LossProgram(const Model& model, Split split, Framing framing, const Backward& backward) : model_(model) {
     for (size_t index = 0; index < split.streams; ++index) {
         Backward own = backward;
         if (backward.gradients) own.gradients = backward.gradients.slice_rows(index, 1);
-        streams_.emplace_back(model, split.micro_batch, length, own);
+        streams_.emplace_back(model, split.micro_batch, framing, own);
     }
 }
 
@@ -53,7 +54,7 @@ void LossProgram::begin(Batch batch, std::uint32_t seed) {
 }
 
 bool LossProgram::advance(gpu::Clock::time_point deadline) {
-    device_.side_by_side(streams_.size(), [&](size_t index) { advance(streams_[index], deadline); });
+    model_.device().side_by_side(streams_.size(), [&](size_t index) { advance(streams_[index], deadline); });
     return std::ranges::all_of(streams_, [this](const Stream& stream) { return stream.first_token >= losses_.size(); });
 }
 
@@ -87,13 +88,14 @@ void LossProgram::advance(Stream& stream, gpu::Clock::time_point deadline) {
 
 void LossProgram::load(const Stream& stream) const {
     const size_t first = stream.first_token;
-    const auto write = [&](const gpu::Tensor& tensor, TokenSpan all, Token padding) {
-        Tokens part(tensor.rows, padding);
+    const auto own = [&](TokenSpan all, Token padding) {
+        Tokens part(stream.pass.tokens.rows, padding);
         std::ranges::copy(all.subspan(first, std::min(part.size(), all.size() - first)), part.begin());
-        tensor.write(part);
+        return part;
     };
-    write(stream.pass.tokens, batch_.inputs, 0);
-    write(stream.loss.targets, batch_.targets, unscored);
+    stream.pass.tokens.write(own(batch_.inputs, 0));
+    stream.loss.targets.write(own(batch_.targets, unscored));
+    if (stream.pass.starts) stream.pass.set_starts(model_.config(), own(batch_.starts, 0));
     if (!stream.loss.weight) return;
     stream.loss.weight.write(std::vector{1 / static_cast<float>(std::max<size_t>(scored_, 1))});
     stream.pass.dropout_seed.write(std::vector{static_cast<std::uint32_t>(seed_ + first)});

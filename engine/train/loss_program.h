@@ -7,6 +7,12 @@
 
 namespace parrotlet {
 
+/// The shape of a batch's sequences.
+struct Framing {
+    size_t length = 0;
+    bool is_packed = false;  ///< Several texts share one, as the batch's `starts` say.
+};
+
 /// What training adds to the forward pass.
 struct Backward {
     /// A flat row for each stream, to which it adds its part of the gradient of the mean loss, times the loss scale.
@@ -19,7 +25,7 @@ struct Backward {
 
 class LossProgram {
 public:
-    LossProgram(const Model& model, Split split, size_t length, const Backward& backward = {});
+    LossProgram(const Model& model, Split split, Framing framing, const Backward& backward = {});
 
     /// `seed` decides the dropout.
     void begin(Batch batch, std::uint32_t seed = 0);
@@ -41,7 +47,7 @@ private:
 
     /// Stream s of n takes micro-batches s, s + n, s + 2n and so on.
     struct Stream {
-        Stream(const Model& model, size_t sequences, size_t length, const Backward& backward);
+        Stream(const Model& model, size_t sequences, Framing framing, const Backward& backward);
 
         Pass pass;
         gpu::CrossEntropy loss;
@@ -54,7 +60,7 @@ private:
     void load(const Stream& stream) const;
     void advance(Stream& stream, gpu::Clock::time_point deadline);
 
-    gpu::Device& device_;
+    const Model& model_;
     std::vector<Stream> streams_;
     Batch batch_;
     std::uint32_t seed_ = 0;

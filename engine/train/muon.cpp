@@ -98,9 +98,10 @@ std::vector<MuonBatch> muon_batches(const Model& model, size_t most_elements) {
     }
 
     std::vector<MuonBatch> batches;
-    const size_t in_a_layer = matrices.size() / config.layers;
+    const size_t layers = model.layout().layers;
+    const size_t in_a_layer = matrices.size() / layers;
     for (size_t index = 0; index < matrices.size(); ++index) {
-        const Parameter& matrix = matrices[index % config.layers * in_a_layer + index / config.layers];
+        const Parameter& matrix = matrices[index % layers * in_a_layer + index / layers];
         const auto has_room = [&](const MuonBatch& batch) {
             return batch.front().shape() == matrix.shape() && (batch.size() + 1) * matrix.size() <= most_elements;
         };

@@ -38,7 +38,7 @@ Optimizer::Optimizer(const Model& model, OptimizerKind kind, float weight_decay,
         }
         compile_muon(model, weight_decay);
     }
-    record_adamw(p, model, layout.matrices_end, layout.size, 0);
+    if (layout.size > layout.matrices_end) record_adamw(p, model, layout.matrices_end, layout.size, 0);
     program_ = device_.compile(std::move(p));
 }
 

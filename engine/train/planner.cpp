@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/data/corpus.h"
 #include "engine/error.h"
 #include "engine/formats/hf_config.h"
 #include "engine/real.h"
@@ -54,6 +55,26 @@ void check_range(std::string_view name, std::optional<double> value, double leas
         fail("the {} must be from {} to {}, not {}", name, least, most, *value);
 }
 
+/// A model that exists has its shape and its tokenizer already.
+void check_suits_fine_tuning(const TrainOptions& options, const BaseModel& base) {
+    if (base.config.is_genai()) fail("a GenAI model cannot be fine-tuned");
+    const std::initializer_list<std::pair<const char*, bool>> fixed{
+        {"a config file", !options.config_file.empty()},
+        {"the architecture", options.architecture.has_value()},
+        {"the number of layers", options.layers.has_value()},
+        {"the width", options.width.has_value()},
+        {"the number of heads", options.heads.has_value()},
+        {"the tokenizer", options.tokenizer.has_value()},
+        {"the vocabulary", options.vocabulary.has_value()},
+        {"BPE dropout", options.bpe_dropout > 0.0},
+        {"filling gaps", options.infill}};
+    for (const auto& [name, is_given] : fixed) {
+        if (is_given)
+            fail("{} cannot be chosen when fine-tuning, since {} has its own shape and tokens", name, base.name);
+    }
+    check_size("context", options.context.value_or(1), base.config.has_rope() ? 1 << 20 : base.config.context);
+}
+
 std::string amount(size_t bytes) {
     return bytes < 1'000'000'000 ? fmt::format("{:.1f} MB", real(bytes) / 1e6)
                                  : fmt::format("{:.2f} GB", real(bytes) / 1e9);
@@ -61,11 +82,14 @@ std::string amount(size_t bytes) {
 
 /// With what validation and the samples take.
 size_t training_bytes(const RunSettings& settings, const gpu::DeviceInfo& device) {
-    gpu::MemoryMeter meter(device);
-    const Model model(meter, settings.model, data_type_of(settings.precision));
+    gpu::MemoryMeter meter(device), uncounted;
+    NamedSlabs stand_ins;
+    for (const Parameter& parameter : Layout(settings.model).parameters)
+        stand_ins[parameter.name] = {uncounted.allocate(parameter.rows, parameter.columns)};
+    const Model model(meter, settings.model, data_type_of(settings.precision), settings.trainable, stand_ins);
     const Trainer trainer(model, settings);
     const LossProgram validation(model, {.micro_batch = settings.micro_batch, .streams = settings.streams},
-                                 settings.model.context);
+                                 {.length = settings.length()});
     const Decoder decoder(model);
     if (meter.largest_buffer() > device.largest_buffer) {
         fail(
@@ -110,7 +134,7 @@ Precision precision_for_use(const gpu::DeviceInfo& device, Precision wanted) {
     return wanted == Precision::automatic && device.bf16 ? Precision::f32 : precision_on(device, wanted);
 }
 
-size_t fit_to_device(RunSettings& settings, const gpu::DeviceInfo& device) {
+size_t fit_to_device(RunSettings& settings, const gpu::DeviceInfo& device, size_t base_bytes) {
     settings.kernels = device.kind != gpu::DeviceKind::cpu ? device.features() : std::vector<std::string>();
     const size_t available = usable_bytes(device);
     const size_t given = settings.micro_batch;
@@ -119,24 +143,32 @@ size_t fit_to_device(RunSettings& settings, const gpu::DeviceInfo& device) {
     for (const bool recomputes : {false, true}) {
         settings.recomputes = recomputes;
         for (size_t largest = given;; largest = settings.micro_batch / 2) {
-            const Split split = split_batch(settings.batch, settings.model, device, largest);
+            const Split split = split_batch(settings.batch, settings.length(), settings.model, device, largest);
             settings.micro_batch = split.micro_batch;
             settings.streams = split.streams;
-            bytes = training_bytes(settings, device);
+            bytes = training_bytes(settings, device) + (settings.trainable.is_everything() ? 0 : base_bytes);
             if (bytes <= available) return bytes;
             if (given != 0 || settings.micro_batch == 1) break;
         }
     }
     fail("this model is too large for {}: training it takes {} of memory, and {} can be used. Choose {}", device.name,
          amount(bytes), amount(available),
-         settings.micro_batch > 1 ? "a smaller micro-batch" : "fewer layers, a smaller width or a shorter context");
+         settings.micro_batch > 1    ? "a smaller micro-batch"
+         : settings.is_fine_tuning() ? "LoRA, fewer last layers or a shorter context"
+                                     : "fewer layers, a smaller width or a shorter context");
 }
 
-Planner::Planner(TrainOptions options, size_t text_bytes, gpu::DeviceInfo device, double flops_per_second)
+Planner::Planner(TrainOptions options, size_t text_bytes, bool holds_out, gpu::DeviceInfo device,
+                 double flops_per_second, std::optional<BaseModel> base)
     : options_(std::move(options)),
-      text_bytes_(text_bytes),
+      base_(std::move(base)),
       device_(std::move(device)),
-      flops_(flops_of_run(options_.duration, text_bytes, flops_per_second)) {
+      flops_(flops_of_run(options_.duration, text_bytes, flops_per_second)),
+      text_bytes_(text_bytes - (holds_out ? validation_bytes(text_bytes, most_validation_bytes()) : 0)),
+      precision_(precision_on(device_, options_.precision)) {
+    constexpr size_t shortest_text = 10;
+    if (holds_out && text_bytes < shortest_text)
+        fail("the text is too short to learn from: it has fewer than {} bytes", shortest_text);
     validate(options_.duration);
     check_size("batch", options_.batch.value_or(1), 1 << 16);
     check_size("micro-batch", options_.micro_batch.value_or(1), 1 << 16);
@@ -145,8 +177,27 @@ Planner::Planner(TrainOptions options, size_t text_bytes, gpu::DeviceInfo device
     check_range("dropout", options_.dropout, 0, 0.95);
     check_range("label smoothing", options_.label_smoothing, 0, 0.95);
     check_range("BPE dropout", options_.bpe_dropout, 0, 1);
-    options_.precision = precision_on(device_, options_.precision);
-    model_ = choose_model(options_, recipe::model_for(flops_, text_bytes, device_.memory_bytes));
+    if (base_) {
+        check_suits_fine_tuning(options_, *base_);
+        model_ = base_->config;
+        // The settings cannot store such a list. The run reads it from its own copy of the model.
+        if (model_.rope_scaling.kind == RopeScaling::Kind::listed) model_.rope_scaling = {};
+    } else {
+        choose_new_model();
+    }
+}
+
+size_t Planner::most_validation_bytes() const {
+    constexpr double steady = 256'000, fewest = 8000;
+    if (!base_) return steady;
+    // A hundredth of the run for each test, at two operations a parameter and four bytes a token.
+    return static_cast<size_t>(std::clamp(flops_ / 50 / real(Layout(base_->config).count), fewest, steady));
+}
+
+void Planner::choose_new_model() {
+    if (options_.method || options_.lora_rank || options_.last_layers)
+        fail("LoRA and the other methods of fine-tuning need a model to start from (--from)");
+    model_ = choose_model(options_, recipe::model_for(flops_, text_bytes_, device_.memory_bytes));
 
     // A config.json with a vocabulary smaller than the bytes was written for characters.
     const bool too_few_for_bytes = model_.vocabulary < Tokenizer::base_size;
@@ -159,24 +210,67 @@ Planner::Planner(TrainOptions options, size_t text_bytes, gpu::DeviceInfo device
     model_.vocabulary = std::max(model_.vocabulary, Tokenizer::base_size);
 }
 
-Plan Planner::plan(size_t vocabulary, size_t tokens, double novelty) const {
+size_t Planner::length_for(const TextSize& text) const {
+    const bool is_given = options_.context || !options_.config_file.empty();
+    const size_t usual = options_.context.value_or(base_ ? std::min<size_t>(model_.context, 512) : model_.context);
+    if (text.conversations == 0) return std::min(usual, text.tokens - 1);
+    if (is_given) return usual;
+    // Nearly every conversation fits whole, with the room that a chat leaves for a reply.
+    const size_t most = model_.has_rope() || !base_ ? 2048 : model_.context;
+    return std::min(std::max(gpu::round_up(text.long_conversation * 4 / 3, 32), std::min<size_t>(usual, 256)), most);
+}
+
+Plan Planner::plan(size_t vocabulary, const TextSize& text, double novelty) const {
     RunSettings settings{.model = model_,
                          .tokenizer = tokenizer_,
-                         .text = {.bytes = text_bytes_, .tokens = tokens},
+                         .text = text,
                          .micro_batch = options_.micro_batch.value_or(0),
-                         .precision = options_.precision,
+                         .infill = options_.infill,
+                         .precision = precision_,
                          .seed = options_.seed,
                          .save_every = options_.save_every};
+    if (settings.converses() && (options_.infill || options_.bpe_dropout > 0.0))
+        fail("filling gaps and BPE dropout are for plain text, and this has conversations");
     ModelConfig& model = settings.model;
-    model.vocabulary = vocabulary;
-    model.context = std::min(model.context, tokens - 1);
+    const size_t length = length_for(text);
+    if (!base_) {
+        model.vocabulary = vocabulary;
+        model.context = length;
+        settings.parameters = Layout(model).count;
+        return complete(settings, novelty);
+    }
+    settings.origin = {.name = base_->name, .is_exact = options_.precision == Precision::f32};
     settings.parameters = Layout(model).count;
+    settings.sequence = length;
+    model.context = std::max(model.context, length);
+    const double affordable = options_.duration.steps
+                                  ? real(*options_.duration.steps * options_.batch.value_or(1) * length)
+                                  : flops_ / (4 * real(settings.parameters));
+    const std::vector<Trainable> choices =
+        recipe::trainables_for(options_, *base_, std::min(real(text.tokens - text.given), affordable));
+    for (size_t index = 0;; ++index) {
+        settings.trainable = choices[index];
+        try {
+            return complete(settings, novelty);
+        } catch (const std::runtime_error&) {
+            if (index + 1 == choices.size()) throw;
+        }
+    }
+}
 
-    const double affordable_tokens = flops_ / recipe::cost_of_a_token(model, settings.parameters);
-    const double useful_tokens = recipe::most_passes * real(tokens);
-    size_t batch = recipe::batch_for(affordable_tokens, useful_tokens, model.context);
+Plan Planner::complete(RunSettings settings, double novelty) const {
+    ModelConfig seen = settings.model;
+    seen.context = settings.length();
+    const double affordable_tokens =
+        flops_ / (recipe::cost_of_a_token(seen, settings.parameters) * recipe::cost_share(seen, settings.trainable));
+    const double useful_tokens =
+        base_ ? recipe::useful_tokens_for(settings) : recipe::most_passes * real(settings.text.tokens);
+    const bool is_delicate = base_ && (!recipe::is_small(settings.model) || settings.trainable.rank > 0);
+    size_t batch = is_delicate ? recipe::fine_tuning_batch_for(std::min(affordable_tokens, useful_tokens), seen.context)
+                               : recipe::batch_for(affordable_tokens, useful_tokens, seen.context);
     // An equal share for each thread, unless the plan is to be the same on every machine.
-    if (!options_.duration.steps && 2 * batch > device_.threads) batch = gpu::round_up(batch, device_.threads);
+    if (!options_.duration.steps && !is_delicate && 2 * batch > device_.threads)
+        batch = gpu::round_up(batch, device_.threads);
     settings.batch = options_.batch.value_or(batch);
     constexpr size_t most_tokens_in_a_step = 1 << 24;
     check_size("batch times the context", settings.tokens_per_step(), most_tokens_in_a_step);
@@ -184,7 +278,7 @@ Plan Planner::plan(size_t vocabulary, size_t tokens, double novelty) const {
     const auto steps_for = [&](double count) {
         return static_cast<size_t>(count / real(settings.tokens_per_step())) + 1;
     };
-    constexpr size_t fewest_steps_before_ending = 200;
+    const size_t fewest_steps_before_ending = is_delicate ? 60 : 200;
     Plan plan;
     if (options_.duration.steps) {
         plan.expected_steps = plan.end.step = *options_.duration.steps;
@@ -194,25 +288,22 @@ Plan Planner::plan(size_t vocabulary, size_t tokens, double novelty) const {
         plan.expected_steps = std::min(plan.end.step, steps_for(affordable_tokens));
     }
 
-    settings.optimizer = options_.optimizer.value_or(recipe::optimizer_for(settings));
-    settings.learning_rate = options_.learning_rate.value_or(recipe::learning_rate_for(settings, plan.expected_steps));
-    const recipe::Restraint restraint = recipe::restraint_for(settings, plan.expected_steps, novelty);
+    settings.optimizer =
+        options_.optimizer.value_or(is_delicate ? OptimizerKind::adamw : recipe::optimizer_for(settings));
+    settings.learning_rate = options_.learning_rate.value_or(
+        (base_ ? recipe::fine_tuning_rate_for : recipe::learning_rate_for)(settings, plan.expected_steps));
+    // Decay would make a model forget what it came with.
+    const recipe::Restraint restraint =
+        base_ ? recipe::Restraint{} : recipe::restraint_for(settings, plan.expected_steps, novelty);
     settings.weight_decay = options_.weight_decay.value_or(restraint.weight_decay);
     settings.dropout = options_.dropout.value_or(restraint.dropout);
     settings.label_smoothing = options_.label_smoothing.value_or(restraint.label_smoothing);
-    settings.infill = options_.infill;
+
     if (settings.infill && settings.model.context < 16) fail("filling gaps needs a context of at least 16 tokens");
-    settings.bpe_dropout = options_.bpe_dropout.value_or(restraint.bpe_dropout);
-    plan.memory_bytes = fit_to_device(settings, device_);
+    settings.bpe_dropout = options_.bpe_dropout.value_or(settings.converses() ? 0 : restraint.bpe_dropout);
+    plan.memory_bytes = fit_to_device(settings, device_, base_ ? base_->bytes : 0);
     plan.settings = settings;
     return plan;
-}
-
-Plan Planner::estimate() const {
-    const bool characters = tokenizer_ == TokenizerKind::characters;
-    const double bytes_per_token = characters ? 1 : std::max(1.0, std::log2(real(model_.vocabulary) / 32) / 2);
-    return plan(characters ? Tokenizer::base_size : model_.vocabulary,
-                static_cast<size_t>(real(text_bytes_) / bytes_per_token) + 2, recipe::usual_novelty);
 }
 
 }  // namespace parrotlet

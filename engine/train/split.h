@@ -15,6 +15,7 @@ struct Split {
 ///
 /// On the CPU each thread takes micro-batches of its own through a small model, so that its activations stay in its
 /// cache and it meets the others once a step. For a large model, or few sequences, the threads share each op instead.
-Split split_batch(size_t sequences, const ModelConfig& model, const gpu::DeviceInfo& device, size_t largest = 0);
+Split split_batch(size_t sequences, size_t length, const ModelConfig& model, const gpu::DeviceInfo& device,
+                  size_t largest = 0);
 
 }  // namespace parrotlet

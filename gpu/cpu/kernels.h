@@ -12,8 +12,11 @@ namespace parrotlet::gpu::cpu {
 /// With `bf16`, the operands of its products are rounded to that.
 void run_op(const Op& op, ThreadPool& pool, bool bf16);
 
-/// `run_op` hands this the matmuls with quantised weights.
+/// `run_op` hands this the plain layers with quantised weights.
 void multiply_quantised(const Matmul& op, ThreadPool& pool);
+
+/// out[c · stride + r] = weights[r, first + c], in whole groups and panels. The gradient of a layer's input needs it.
+void dequantise_transposed(const Tensor& weights, size_t first, size_t columns, float* out, size_t stride);
 
 /// Gives each number the bits of the nearest f16, many times faster than a cast that must run on any processor.
 void round_to_f16(std::span<const float> values, std::uint16_t* bits);

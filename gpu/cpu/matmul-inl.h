@@ -34,9 +34,10 @@ struct Factor {
     size_t outer;
     size_t depth;
     bool depth_is_down;
+    size_t in_a_float = 1;  ///< Two for f16, whose `stored` then serves only to fetch ahead.
 
     [[nodiscard]] Rows from(size_t first, size_t d) const {
-        return depth_is_down ? stored.from(d, first) : stored.from(first, d);
+        return depth_is_down ? stored.from(d, first / in_a_float) : stored.from(first, d / in_a_float);
     }
 
     /// Whatever part of this block exists.
@@ -44,7 +45,7 @@ struct Factor {
         if (first >= outer || d >= depth) return;
         count = std::min(count, outer - first);
         deep = std::min(deep, depth - d);
-        ahead.add(from(first, d), depth_is_down ? deep : count, depth_is_down ? count : deep);
+        ahead.add(from(first, d), depth_is_down ? deep : count, (depth_is_down ? count : deep) / in_a_float);
     }
 };
 
@@ -55,7 +56,12 @@ inline Factor left_factor(const Matmul& op, Region region) {
 }
 
 inline Factor right_factor(const Matmul& op, Region region) {
-    Factor b{.stored = rows_of(op.b), .outer = region.columns, .depth = op.depth(), .depth_is_down = !op.transpose_b};
+    Factor b{.stored = rows_of(op.b),
+             .outer = region.columns,
+             .depth = op.depth(),
+             .depth_is_down = !op.transpose_b,
+             .in_a_float = sizeof(float) / size_of(op.b.type)};
+    b.stored.stride /= b.in_a_float;
     b.stored = b.from(region.column, 0);
     return b;
 }
@@ -64,13 +70,34 @@ inline size_t even_parts(size_t whole, size_t largest, size_t unit) {
     return round_up(divide_up(whole, divide_up(whole, largest)), unit);
 }
 
+/// The block of `b` at this column of the result and this depth.
+template <class Words>
+Panels pack_right(const Matmul& op, size_t column, size_t d, Extent extent) {
+    thread_local Scratch memory, widened;
+    if (is_quantised(op.b.type)) {
+        const size_t first = column / group_size * group_size;
+        const size_t columns = round_up(column + extent.columns, group_size) - first;
+        const size_t stride = round_up(extent.depth, panel_rows) + lanes;
+        const Rows turned{.data = widened.floats(columns * stride), .stride = stride};
+        dequantise_transposed(op.b.slice_rows(d, extent.depth), first, columns, turned.data, stride);
+        return pack_transposed<Words>(turned.from(column - first, 0), extent.depth, extent.columns, memory);
+    }
+    Panels panels{};
+    with_rows(op.b, [&](auto b) {
+        panels = op.transpose_b ? pack_transposed<Words>(b.from(column, d), extent.depth, extent.columns, memory)
+                                : pack<Words>(b.from(d, column), extent.depth, extent.columns, memory);
+    });
+    return panels;
+}
+
 template <class Words>
 void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& epilogue) {
-    thread_local Scratch left_memory, right_memory, widened_memory;
+    thread_local Scratch left_memory;
     const size_t depth = op.depth();
     const Factor a = left_factor(op, region);
     const Factor b = right_factor(op, region);
-    const size_t block_depth = even_parts(depth, deepest_block * Words::numbers, Words::numbers * lanes);
+    const size_t block_depth = even_parts(depth, deepest_block * Words::numbers,
+                                          is_quantised(op.b.type) ? panel_rows : Words::numbers * lanes);
     const size_t block_columns =
         even_parts(b.outer, words_in_a_block * Words::numbers / block_depth, widest_panel * lanes);
     const size_t depth_blocks = divide_up(depth, block_depth);
@@ -82,11 +109,7 @@ void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& epilogu
         const size_t column = column_of(block);
         const size_t d = depth_of(block);
         Extent extent{.columns = std::min(block_columns, b.outer - column), .depth = std::min(block_depth, depth - d)};
-        const Panels right = b.depth_is_down
-                                 ? pack<Words>(b.from(column, d), extent.depth, extent.columns, right_memory)
-                                 : pack_transposed<Words>(as_floats(op.b, region.column + column, d, extent.columns,
-                                                                    extent.depth, widened_memory),
-                                                          extent.depth, extent.columns, right_memory);
+        const Panels right = pack_right<Words>(op, region.column + column, d, extent);
         Epilogue finish = epilogue.from(0, column);
         if (d > 0)
             finish = {.out = finish.out, .residual = finish.out, .scale = finish.scale};  // Adds to the earlier depths.
@@ -101,8 +124,9 @@ void multiply_in_blocks(const Matmul& op, Region region, const Epilogue& epilogu
             Lookahead ahead;
             a.queue(ahead, (strip + 1) % strips * strip_rows, strip_rows, depth_of(block + (strip + 1) / strips),
                     block_depth);
-            const size_t share = round_up(divide_up(block_depth, strips), b.depth_is_down ? 1 : Lookahead::patch_width);
-            if (strip * share < block_depth && op.b.type == DataType::f32)
+            const size_t share =
+                round_up(divide_up(block_depth, strips), b.depth_is_down ? 1 : Lookahead::patch_width * b.in_a_float);
+            if (strip * share < block_depth && !is_quantised(op.b.type))
                 b.queue(ahead, column_of(block + 1), block_columns, depth_of(block + 1) + strip * share, share);
             multiply<Words>(left, right, extent, finish.from(row, 0), ahead);
         }
@@ -146,12 +170,11 @@ inline void multiply_by_rows(const Matmul& op, Region region, const Epilogue& ep
 
 template <class Words>
 void multiply_region(const Matmul& op, Region region) {
-    const bool activates = op.activation != Activation::none;
     const Rows out = rows_of(op.out).from(region.row, region.column);
-    const Rows residual = rows_of(op.residual).from(region.row, region.column);
+
     const Epilogue epilogue{
         .out = op.before_activation ? rows_of(op.before_activation).from(region.row, region.column) : out,
-        .residual = activates ? Rows{} : residual,
+        .residual = rows_of(op.residual).from(region.row, region.column),
         .bias = rows_of(op.bias).from(0, region.column).data,
         .scale = op.scale};
     constexpr size_t wide = 256;
@@ -163,8 +186,8 @@ void multiply_region(const Matmul& op, Region region) {
     } else {
         multiply_in_blocks<Words>(op, region, epilogue);
     }
-    if (activates)
-        add_rest(epilogue.out, region.rows, region.columns, {.out = out, .residual = residual}, op.activation);
+    if (op.activation != Activation::none)
+        add_rest(epilogue.out, region.rows, region.columns, {.out = out}, op.activation);
 }
 
 template <class Words>
@@ -203,7 +226,7 @@ void share_product(const Matmul& op, ThreadPool& pool) {
 
 template <class Words>
 void run(const Matmul& op, ThreadPool& pool, Words /*format*/) {
-    if (is_quantised(op.b.type)) {
+    if (is_quantised(op.b.type) && op.transpose_b) {
         multiply_quantised(op, pool);
     } else if (op.batch == 1) {  // A member is a copy, and the streams would contend for its buffers' counts.
         share_product<Words>(op, pool);

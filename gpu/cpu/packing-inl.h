@@ -1,7 +1,7 @@
 // Lays out the operands of a matrix product for its kernel, in f32 or in bf16.
 //
 // The kernel walks the depth in 32-bit words. A word is one f32, or the bf16 of two neighbours along the depth.
-// Tensors are f32 either way, and are rounded as they are packed.
+// Tensors are f32 either way, or frozen weights in f16, and are rounded as they are packed.
 #if defined(PARROTLET_CPU_PACKING_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef PARROTLET_CPU_PACKING_INL_H
 #undef PARROTLET_CPU_PACKING_INL_H
@@ -22,7 +22,10 @@ struct F32Words {
 
     static HWY_INLINE Vector multiply_add(Vector a, Vector b, Vector sum) { return hn::MulAdd(a, b, sum); }
     /// The words of a row's first `count` numbers, or of as many as fit.
-    static HWY_INLINE Vector along(const float* row, size_t /*count*/) { return hn::LoadU(floats, row); }
+    template <class Value>
+    static HWY_INLINE Vector along(const Value* row, size_t /*count*/) {
+        return Whole{0}.load(row);
+    }
     /// The words that take a number from each of two rows.
     static HWY_INLINE Vector across(Vector first, Vector /*second*/) { return first; }
 };
@@ -37,7 +40,8 @@ struct Bf16Words {
         asm("vdpbf16ps %2, %1, %0" : "+v"(result) : "v"(a.raw), "v"(b.raw));
         return {result};
     }
-    static HWY_INLINE Vector along(const float* row, size_t count) {
+    template <class Value>
+    static HWY_INLINE Vector along(const Value* row, size_t count) {
         if (count >= 2 * lanes) return round(Whole{0}.load(row), Whole{lanes}.load(row));
         return round(Tail{.at = 0, .count = count}.load(row),
                      Tail{.at = lanes, .count = std::max(count, lanes) - lanes}.load(row));
@@ -92,13 +96,13 @@ struct Panels {
 };
 
 /// From a [depth, columns] matrix.
-template <class Words>
-Panels pack(Rows source, size_t depth, size_t columns, size_t width, Scratch& scratch) {
+template <class Words, class Value>
+Panels pack(RowsOf<Value> source, size_t depth, size_t columns, size_t width, Scratch& scratch) {
     const size_t panel_step = divide_up(depth, Words::numbers) * width + lanes;  // Spread over the cache's sets.
     float* memory = scratch.floats(divide_up(columns, width) * panel_step);
     for (size_t d = 0; d < depth; d += Words::numbers) {
-        const float* first = source[d];
-        const float* second = d + 1 < depth ? source[d + 1] : nullptr;
+        const Value* first = source[d];
+        const Value* second = d + 1 < depth ? source[d + 1] : nullptr;
         float* out = memory + d / Words::numbers * width;
         for (size_t column = 0, within = 0; column < columns; column += lanes, within += lanes) {
             if (within == width) within = 0, out += panel_step;
@@ -110,8 +114,8 @@ Panels pack(Rows source, size_t depth, size_t columns, size_t width, Scratch& sc
     return {.data = memory, .width = width, .panel_step = panel_step, .depth_step = width};
 }
 
-template <class Words>
-Panels pack(Rows source, size_t depth, size_t columns, Scratch& scratch) {
+template <class Words, class Value>
+Panels pack(RowsOf<Value> source, size_t depth, size_t columns, Scratch& scratch) {
     return pack<Words>(source, depth, columns, Panels::width_for(columns), scratch);
 }
 
@@ -135,8 +139,8 @@ HWY_INLINE void transpose_four(const std::array<Vector, 4>& rows, Rows out) {
 }
 
 /// From a [columns, depth] matrix.
-template <class Words>
-Panels pack_transposed(Rows source, size_t depth, size_t columns, Scratch& scratch) {
+template <class Words, class Value>
+Panels pack_transposed(RowsOf<Value> source, size_t depth, size_t columns, Scratch& scratch) {
     constexpr size_t step = Words::numbers * lanes;
     const size_t width = Panels::width_for(columns);
     const size_t panel_step = divide_up(depth, step) * lanes * width + lanes;

@@ -36,15 +36,15 @@ struct Extent {
     size_t depth;
 };
 
-/// The epilogue of a product that is already scaled, with any activation before the residual.
+/// The epilogue of a product that is already scaled, and then any activation.
 HWY_NOINLINE inline void add_rest(Rows product, size_t rows, size_t columns, Epilogue rest,
                                   Activation activation = Activation::none) {
     for (size_t row = 0; row < rows; ++row) {
         for_vectors(columns, [&](auto part) {
-            Vector x = plus_optional(part.load(product[row]), part, rest.bias);
+            Vector x = plus_optional(plus_optional(part.load(product[row]), part, rest.bias), part, rest.residual[row]);
             if (activation == Activation::gelu) x *= gelu_gate(x);
             if (activation == Activation::squared_relu) x *= hn::ZeroIfNegative(x);
-            part.store(rest.out[row], plus_optional(x, part, rest.residual[row]));
+            part.store(rest.out[row], x);
         });
     }
 }

@@ -55,9 +55,37 @@ struct WeightGroup {
         return hn::OrAnd(low, moved, splat_bits(high.mask << 4U));
     }
 
+    /// Column c of the group goes to out[c].
+    HWY_INLINE void dequantise(Rows out) const {
+#pragma GCC unroll 32
+        for (size_t column = 0; column < group_size; ++column) {
+            const Ints steps =
+                hn::ShiftRightSame(quad(column / 4), static_cast<int>(column % 4 * 8)) & splat_bits(0xff);
+            const Vector centred = hn::ConvertTo(floats, steps) - splat(format.zero);
+            Whole{0}.store(out[column], format.has_offset() ? hn::MulAdd(centred, scale, second)
+                                                            : centred * (column < group_size / 2 ? scale : second));
+        }
+    }
+
 private:
     [[nodiscard]] HWY_INLINE Ints word(size_t index) const { return hn::LoadU(integers, words + index * panel_rows); }
 };
+
+template <BlockFormat format>
+void dequantise_groups(const Tensor& weights, size_t first, size_t columns, Rows out) {
+    for (size_t row = 0; row < weights.rows; row += lanes) {
+        const std::byte* panel =
+            data_of<std::byte>(weights) + bytes_for(weights.type, row / panel_rows * panel_rows * weights.columns);
+        for (size_t column = first; column < first + columns; column += group_size) {
+            const std::byte* block = panel + column / format.size() * panel_rows * format.bytes();
+            const size_t index = column / group_size % format.groups;
+            WeightGroup<format> group;
+            group.find(block, block + panel_rows * (format.header_bytes() + index * format.group_bytes()),
+                       row % panel_rows);
+            group.dequantise(out.from(column - first, row));
+        }
+    }
+}
 
 template <BlockFormat format, class Dot>
 struct QuantisedProduct {

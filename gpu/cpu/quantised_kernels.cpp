@@ -27,6 +27,13 @@ void multiply_any(const Matmul& op, ThreadPool& pool) {
     multiply_with(kernels->at(index_of_format(op.b.type)), op, pool);
 }
 
+void dequantise_any(const Tensor& weights, size_t first, size_t columns, float* out, size_t stride) {
+    static constexpr auto by_format = []<size_t... index>(std::index_sequence<index...>) {
+        return std::array{&dequantise_groups<block_formats[index]>...};
+    }(std::make_index_sequence<block_formats.size()>());
+    by_format.at(index_of_format(weights.type))(weights, first, columns, {.data = out, .stride = stride});
+}
+
 }  // namespace
 }  // namespace parrotlet::gpu::cpu::HWY_NAMESPACE
 
@@ -34,10 +41,15 @@ void multiply_any(const Matmul& op, ThreadPool& pool) {
 namespace parrotlet::gpu::cpu {
 
 HWY_EXPORT(multiply_any);
+HWY_EXPORT(dequantise_any);
 HWY_EXPORT(target_has_vnni);
 
 void multiply_quantised(const Matmul& op, ThreadPool& pool) {
     HWY_DYNAMIC_DISPATCH(multiply_any)(op, pool);
+}
+
+void dequantise_transposed(const Tensor& weights, size_t first, size_t columns, float* out, size_t stride) {
+    HWY_DYNAMIC_DISPATCH(dequantise_any)(weights, first, columns, out, stride);
 }
 
 bool has_vnni() {

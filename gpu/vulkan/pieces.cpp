@@ -77,9 +77,9 @@ public:
                          panel_rows);
         }
         if (op.activation != Activation::none) return {};
-        std::vector<Op> halves =
-            halve(op, op.depth(),
-                  {{&Matmul::a, op.transpose_a ? rows : columns}, {&Matmul::b, op.transpose_b ? columns : rows}});
+        std::vector<Op> halves = halve(
+            op, op.depth(),
+            {{&Matmul::a, op.transpose_a ? rows : columns}, {&Matmul::b, op.transpose_b ? columns : rows}}, panel_rows);
         if (!halves.empty()) {
             std::get<Matmul>(halves[1]).bias = {};
             std::get<Matmul>(halves[1]).residual = op.out;

@@ -10,6 +10,7 @@
 #include <QMimeData>
 #include <QPushButton>
 #include <QTabBar>
+#include <QTabWidget>
 #include <QTest>
 #include <QTextEdit>
 #include <QTimer>
@@ -87,7 +88,7 @@ public:
     }
 
     void open_tab(int index) {
-        auto* tabs = find<QTabBar>();
+        auto* tabs = find<QTabWidget>("tabs")->tabBar();
         QTest::mouseClick(tabs, Qt::LeftButton, {}, tabs->tabRect(index).center());
     }
 

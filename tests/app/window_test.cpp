@@ -51,7 +51,7 @@ class WindowTest : public QObject {
 private Q_SLOTS:
     void from_a_file_to_a_reply_and_through_a_restart() {
         Scratch scratch;
-        const Documents stories = write_stories(60);
+        const std::vector<std::string> stories = write_stories(60);
         const auto file = scratch.write("tales.txt", std::accumulate(stories.begin(), stories.end(), std::string()));
         const QString message = "<b>Once</b> upon a";
         QString transcript;
@@ -129,6 +129,37 @@ private Q_SLOTS:
         answer<QMessageBox>(action("delete"), agree);
         EVENTUALLY(user.shows("welcome_sample"));
         QVERIFY(std::filesystem::is_empty(scratch / "home/runs"));
+    }
+
+    void a_table_s_columns_are_chosen_and_a_run_is_fine_tuned_on_it() {
+        Scratch scratch;
+        WindowDriver user(scratch / "home");
+        EVENTUALLY(user.shows("welcome_sample"));
+        user.click("welcome_sample");
+        choose_small_model(user, "50");
+        user.click("start");
+        EVENTUALLY(user.find<QAction>("extend")->isEnabled());
+        user.find<QAction>("fine_tune")->trigger();
+        QCOMPARE(user.find<QComboBox>("base")->currentText(), "stories");
+        QVERIFY(user.shows("lora_rank") && !user.shows("width"));
+
+        std::string table = "Frage;Antwort\n";
+        for (int row = 0; row < 20; ++row)
+            table += QString("Wer ist <b>%1</b>?;Das ist Nummer %1.\n").arg(row).toStdString();
+        user.drop(scratch.write("fragen.csv", table + "Keine Antwort hier?;\n"));
+        EVENTUALLY(user.text("text_error").contains("which of its columns"));
+        user.choose("first_column", "Frage");
+        EVENTUALLY(user.text("preview").contains("Wer ist <b>0</b>?"));
+        user.choose("answer_column", "Antwort");
+        EVENTUALLY(user.text("preview").contains("Das ist Nummer 0."));
+        QVERIFY(user.find<QTextEdit>("left_out")->toPlainText().contains("fragen.csv, line 22"));
+        user.type("lora_rank", "4");
+        EVENTUALLY(user.text("plan").startsWith("LoRA of rank 4"));
+        user.click("start");
+        EVENTUALLY(user.text("title") == "fragen" && user.find<QAction>("extend")->isEnabled());
+        QVERIFY(user.text("samples").contains("Before fine-tuning"));
+        QVERIFY(user.text("forgetting").endsWith('%'));
+        QVERIFY(user.text("reading").contains("last checkpoint"));
     }
 
     void a_fault_is_explained_in_place_and_can_be_put_right() {

@@ -10,6 +10,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from fine_tuning import fine_tuning
 from generation import generation
 from running import ROOT, Outcome, cli, config_of, python, row, run, table
 from sampling import sampling
@@ -181,7 +182,18 @@ def window(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    in_order = (throughput, dispatches, learning, other_text, tokenizer, generation, sampling, models, window)
+    in_order = (
+        throughput,
+        dispatches,
+        learning,
+        other_text,
+        tokenizer,
+        generation,
+        sampling,
+        models,
+        fine_tuning,
+        window,
+    )
     parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
@@ -199,7 +211,7 @@ def main() -> None:
     for name in arguments.only or parts:
         if name in ("learning", "tokenizer", "window") and not arguments.text.exists():
             print(f"\nSkipped {name}: there is no {arguments.text}. Give a text with --text.")
-        elif name == "models" and not arguments.model.exists():
+        elif name in ("models", "fine_tuning") and not arguments.model.exists():
             print(f"\nSkipped {name}: there is no {arguments.model}. Give a model with --model.")
         else:
             parts[name](arguments)

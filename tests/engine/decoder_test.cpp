@@ -23,7 +23,7 @@ std::vector<float> expected_logits(const Model& model, TokenSpan first, TokenSpa
 }
 
 Model frozen(const Model& model) {
-    return {model.device(), model.config(), model.precision(), model.weights()};
+    return {model.device(), model.config(), model.precision(), weights_of(model)};
 }
 
 class Decoding : public OnEachDevice {};

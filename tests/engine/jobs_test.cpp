@@ -1,62 +1,16 @@
 #include <future>
 #include <numeric>
 
-#include "engine/jobs/engine.h"
 #include "engine/store/library.h"
 #include "engine/text/stories.h"
 #include "engine/train/recipe.h"
+#include "tests/engine/client.h"
 #include "tests/support/scratch.h"
 
 namespace parrotlet::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// An engine, and all that it has said.
-class Client {
-public:
-    explicit Client(const fs::path& home)
-        : engine_(home, [this](JobId job, Event event) {
-              const std::scoped_lock lock(mutex_);
-              events_[job].push_back(std::move(event));
-              arrived_.notify_all();
-          }) {}
-
-    Engine& engine() { return engine_; }
-
-    /// The job's latest event of this kind, once there is one that is `wanted`. Throws if the job ends without.
-    template <class Kind>
-    Kind await(JobId job, const std::function<bool(const Kind&)>& wanted = [](const Kind&) { return true; }) {
-        std::unique_lock lock(mutex_);
-        for (const std::vector<Event>& events = events_[job];; arrived_.wait(lock)) {
-            for (size_t index = events.size(); index-- > 0;) {
-                if (const Kind* event = std::get_if<Kind>(&events[index]); event != nullptr && wanted(*event))
-                    return *event;
-            }
-            if (const auto* ended = events.empty() ? nullptr : std::get_if<event::Ended>(&events.back()))
-                throw std::runtime_error(ended->error);
-        }
-    }
-
-    parrotlet::Run await_step(JobId job, size_t step) {
-        return await<event::RunAdvanced>(job, [step](const auto& advanced) { return advanced.run.now.step >= step; })
-            .run;
-    }
-
-    /// Runs a job to its end, and throws its error.
-    template <class Kind = event::Ended>
-    Kind ask(Request request) {
-        const JobId job = engine_.post(std::move(request));
-        if (const std::string error = await<event::Ended>(job).error; !error.empty()) throw std::runtime_error(error);
-        return await<Kind>(job);
-    }
-
-private:
-    std::mutex mutex_;
-    std::condition_variable arrived_;
-    std::map<JobId, std::vector<Event>> events_;
-    Engine engine_;
-};
 
 void remove_restraints(TrainOptions& options) {
     options.weight_decay = options.dropout = options.label_smoothing = options.bpe_dropout = 0;
@@ -65,7 +19,7 @@ void remove_restraints(TrainOptions& options) {
 class Jobs : public testing::Test {
 protected:
     static request::Train training(const std::string& name, size_t steps, const std::string& device = "cpu") {
-        const Documents stories = write_stories(12);
+        const std::vector<std::string> stories = write_stories(12);
         return {.name = name,
                 .text = {.pasted = std::accumulate(stories.begin(), stories.end(), std::string())},
                 .options = {.duration = {.steps = steps},
@@ -171,6 +125,19 @@ TEST_F(Jobs, ALibraryOfFormatTwoKeepsItsModelsAndConversations) {
     EXPECT_EQ(conversations({.run = load("birds").run.id}).at(1).dialogue.exchanges.size(), 2);
 }
 
+TEST_F(Jobs, ALibraryOfFormatThreeKeepsItsMetricsAndTitles) {
+    fs::copy(fs::path(FIXTURES) / "library-format-3", scratch / "home");
+    fs::copy(fs::path(FIXTURES) / "library-format-1/runs", scratch / "home/runs", fs::copy_options::recursive);
+    const event::RunLoaded loaded = load("birds");
+    ASSERT_EQ(loaded.metrics.size(), 30);
+    EXPECT_TRUE(loaded.metrics.back().validation && !loaded.metrics.back().general_loss);
+    EXPECT_EQ(client->ask<event::ConversationsLoaded>(request::LoadConversations{{.run = loaded.run.id}})
+                  .conversations.at(0)
+                  .title,
+              "First");
+    EXPECT_EQ(train(request::Resume{.run = "birds", .more = {.steps = 5}}).now.step, 35);
+}
+
 TEST_F(Jobs, ARunLearnsToFillAGapAndToStop) {
     std::string text;
     for (size_t line = 0; line < 600; ++line) text += "abcdefghijklmnopqrstuvwxyz\n";
@@ -219,7 +186,7 @@ TEST_F(Jobs, AnImportedModelFollowsItsFileAndRemovingItLeavesThat) {
 
 TEST_F(Jobs, ALaterTurnReadsOnlyWhatIsNew) {
     train(request::Train{.name = "stories",
-                         .text = {.stories = true},
+                         .text = {.sample = BuiltIn::stories},
                          .options = {.duration = {.steps = 20}, .layers = 1, .width = 32, .context = 128, .batch = 2}});
     const std::string file = scratch / "model.gguf";
     client->ask(request::Export{.model = "stories", .options = {.destination = file, .type = ElementType::q8_0}});
@@ -313,7 +280,7 @@ TEST_F(Jobs, ChatAnswersFromTheLiveWeightsWhileTrainingGoesOn) {
 
 TEST_F(Jobs, TextFarPastTheContextStaysAsGoodAsAtTheStart) {
     train(request::Train{.name = "stories",
-                         .text = {.stories = true},
+                         .text = {.sample = BuiltIn::stories},
                          .options = {.duration = {.steps = 600}, .layers = 2, .width = 32, .context = 32, .batch = 8}});
     const auto loss_of = [&](const std::string& text) {
         return client
@@ -354,7 +321,8 @@ TEST_F(Jobs, ARefusedRunLeavesNothingBehind) {
                 fails_with("gone.txt"));
     EXPECT_THAT(
         [&] {
-            train(request::Train{.name = "new", .text = {.stories = true}, .options = {.layers = 200, .width = 16384}});
+            train(request::Train{
+                .name = "new", .text = {.sample = BuiltIn::stories}, .options = {.layers = 200, .width = 16384}});
         },
         fails_with("too large"));
     EXPECT_EQ(client->ask<event::RunsListed>(request::ListRuns{}).runs.size(), 1);

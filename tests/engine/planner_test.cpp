@@ -14,8 +14,42 @@ namespace {
 
 Plan plan_for(const TrainOptions& options, size_t text_bytes = 1'000'000, double flops_per_second = 2e11,
               size_t memory = 8'000'000'000) {
-    return Planner(options, text_bytes, {.id = "cpu", .name = "the laptop", .memory_bytes = memory}, flops_per_second)
-        .estimate();
+    const Planner planner(options, text_bytes, true, {.id = "cpu", .name = "the laptop", .memory_bytes = memory},
+                          flops_per_second);
+    return planner.plan(std::min<size_t>(planner.vocabulary(), 4096), {.bytes = text_bytes, .tokens = text_bytes / 3},
+                        recipe::usual_novelty);
+}
+
+Plan fine_tuning_plan(const TrainOptions& options, size_t tokens, double minutes, size_t memory = 16'000'000'000) {
+    const ModelConfig config{.architecture = Architecture::llama,
+                             .vocabulary = 49152,
+                             .layers = 30,
+                             .width = 576,
+                             .inner_width = 1536,
+                             .heads = 9,
+                             .kv_heads = 3,
+                             .head_size = 64,
+                             .context = 8192};
+    TrainOptions timed = options;
+    timed.duration.minutes = minutes;
+    return Planner(timed, 4 * tokens, true, {.name = "the laptop", .memory_bytes = memory}, 4e11,
+                   BaseModel{.name = "smol", .config = config, .bytes = 270'000'000})
+        .plan(0, {.tokens = tokens, .given = tokens / 2, .conversations = tokens / 50, .long_conversation = 70}, 0);
+}
+
+TEST(Planner, FineTunesAllWeightsOnlyWithDataTimeAndMemoryForThat) {
+    const Plan few = fine_tuning_plan({}, 1500, 3);
+    EXPECT_EQ(few.settings.trainable, (Trainable{.rank = 16}));
+    EXPECT_GE(few.expected_steps, 60);
+    EXPECT_GT(fine_tuning_plan({}, 1e9, 3).settings.trainable.rank, 0);
+    EXPECT_TRUE(fine_tuning_plan({}, 1e9, 5000).settings.trainable.is_everything());
+    EXPECT_GT(fine_tuning_plan({}, 1e9, 5000, 2'500'000'000).settings.trainable.rank, 16);
+    // Frozen weights have no gradients or moments.
+    EXPECT_LT(few.memory_bytes + 12 * 120'000'000,
+              fine_tuning_plan({.method = Method::all_weights}, 1500, 3).memory_bytes);
+    EXPECT_THAT([] { fine_tuning_plan({.width = 64}, 1500, 3); }, fails_with("width", "smol"));
+    EXPECT_THAT([] { fine_tuning_plan({.last_layers = 31}, 1500, 3); }, fails_with("last layers", "30"));
+    EXPECT_THAT([] { plan_for({.lora_rank = 8}); }, fails_with("--from"));
 }
 
 RC_GTEST_PROP(Planner, FindsAPlanForAnyTextAndTime, ()) {
@@ -35,8 +69,8 @@ TEST(Planner, ChoosesALargerModelForMoreTime) {
 
 TEST(Planner, RestrainsOnlyAModelThatCouldMemorise) {
     const auto smoothing = [](size_t tokens, double novelty) {
-        return Planner({.duration = {.steps = 2000}}, 3 * tokens, {.memory_bytes = 8'000'000'000}, 0)
-            .plan(1024, tokens, novelty)
+        return Planner({.duration = {.steps = 2000}}, 3 * tokens, false, {.memory_bytes = 8'000'000'000}, 0)
+            .plan(1024, {.tokens = tokens}, novelty)
             .settings.label_smoothing;
     };
     Tokens ever_new(5000);
@@ -50,11 +84,11 @@ RC_GTEST_PROP(Split, GivesEveryStreamWorkAndNoThreadTwo, ()) {
     const size_t sequences = *rc::gen::inRange<size_t>(1, 200);
     const size_t threads = *rc::gen::inRange<size_t>(1, 65);
     const size_t largest = *rc::gen::inRange<size_t>(0, 20);
-    const Split split = split_batch(sequences, plan_for({}).settings.model, {.threads = threads}, largest);
+    const Split split = split_batch(sequences, 64, plan_for({}).settings.model, {.threads = threads}, largest);
     RC_ASSERT(split.streams >= 1U && split.streams <= threads);
     RC_ASSERT((split.streams - 1) * split.micro_batch < sequences);
     RC_ASSERT(
-        split_batch(sequences, plan_for({}).settings.model, {.threads = threads}, split.micro_batch).micro_batch ==
+        split_batch(sequences, 64, plan_for({}).settings.model, {.threads = threads}, split.micro_batch).micro_batch ==
         split.micro_batch);
     RC_ASSERT(largest == 0U || split.micro_batch <= largest);
 }

@@ -92,15 +92,15 @@ TEST(Infill, EachExampleIsItsTextInAnotherOrder) {
 }
 
 TEST(Copies, AreFoundWithTheirPlacesWhateverTheTokenizer) {
-    Documents documents = write_stories(20);
+    std::vector<std::string> documents = write_stories(20);
     const std::string line = " the quick brown fox vaults over seventeen lazy héron chicks";
     documents[7] = "One.\nTwo.\nSo" + line + ", it is said.";
     for (const TokenizerKind kind : {TokenizerKind::bpe, TokenizerKind::characters}) {
         const Tokenizer tokenizer = learn_tokenizer(documents, kind, 600);
-        Tokens corpus = tokenizer.encode_documents(documents);
+        Tokens corpus = tokenizer.encode_texts({documents.begin(), documents.end()}, Tokenizer::end_of_text);
         corpus.insert(corpus.begin(), Tokenizer::end_of_text);
         const std::string reply = "Zzz:" + line + "! Zzz: the quick brown fox!";
-        const std::vector<Copy> copies = find_copies(reply, corpus, tokenizer);
+        const std::vector<Copy> copies = find_copies(reply, {.tokens = corpus}, tokenizer);
         ASSERT_EQ(copies.size(), 1);
         EXPECT_EQ(reply.substr(copies[0].begin, copies[0].end - copies[0].begin), line);
         EXPECT_EQ(std::pair(copies[0].document, copies[0].line), std::pair(8UL, 3UL));

@@ -36,8 +36,18 @@ inline std::vector<float> random_weights(const Layout& layout) {
     return flat;
 }
 
-inline Model random_model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision) {
-    Model model(device, config, precision);
+inline NamedSlabs weights_of(const Model& model) {
+    NamedSlabs weights;
+    for (const Parameter& parameter : model.layout().parameters) weights[parameter.name] = {model.operand(parameter)};
+    return weights;
+}
+
+inline Model random_model(gpu::Device& device, const ModelConfig& config, gpu::DataType precision,
+                          Trainable trainable = {}) {
+    Model whole(device, config, precision);
+    whole.set_weights(random_weights(whole.layout()));
+    if (trainable.is_everything()) return whole;
+    Model model(device, config, precision, trainable, weights_of(whole));
     model.set_weights(random_weights(model.layout()));
     return model;
 }

@@ -17,63 +17,10 @@ namespace {
 using namespace std::string_literals;
 using testing::ElementsAre;
 
-class TextFiles : public testing::Test {
-protected:
-    Documents read(std::string_view bytes, const std::string& encoding = {}) {
-        return read_corpus({.files = {scratch.write("notes.txt", bytes)}, .encoding = encoding}).documents;
-    }
-
-    Scratch scratch;
-};
-
-TEST_F(TextFiles, EveryWayOfSavingGivesTheSameText) {
-    for (const std::string& saved : {"é\nb\n"s, "\xEF\xBB\xBFé\r\nb\r\n"s, "é\rb\r"s, "\xFF\xFE\xE9\0\r\0\n\0b\0\n\0"s,
-                                     "\xFE\xFF\0\xE9\0\n\0b\0\n"s}) {
-        EXPECT_THAT(read(saved), ElementsAre("é\nb\n"));
-    }
-    EXPECT_THAT(read("\xE9\nb\n", "windows-1252"), ElementsAre("é\nb\n"));
-    EXPECT_THAT(read("\xEF\xBB\xBFé", "windows-1252"), ElementsAre("é"));
-}
-
-TEST_F(TextFiles, WhatCannotBeReadIsRefusedByName) {
-    EXPECT_THAT([&] { read("one\r\ntwo\r\ncaf\xE9 au lait"); }, fails_with("notes.txt", "line 3", "--encoding"));
-    EXPECT_THAT([&] { read("cut off \xE2\x82"); }, fails_with("notes.txt", "line 1"));
-    EXPECT_THAT([&] { read(""); }, fails_with("notes.txt", "empty"));
-    EXPECT_THAT([&] { read(" \n\n"); }, fails_with("notes.txt", "empty"));
-    EXPECT_THAT([&] { read("\x89PNG\r\n\x1A\n\0\0"s); }, fails_with("notes.txt", "not plain text"));
-    EXPECT_THAT([&] { read("text", "klingon"); }, fails_with("klingon"));
-    EXPECT_THAT([&] { read_corpus({.files = {scratch / "gone.txt"}}); }, fails_with("gone.txt", "does not exist"));
-}
-
-TEST_F(TextFiles, OnlyALineOfItsOwnSeparatesDocuments) {
-    EXPECT_THAT(read("one\r\n<|endoftext|>\r\ntwo <|endoftext|>\n<|endoftext|>\n<|endoftext|>"),
-                ElementsAre("one\n", "two <|endoftext|>\n"));
-}
-
-TEST_F(TextFiles, AFolderGivesItsTextInOrderAndNamesTheRest) {
-    scratch.write("book/b/2.MD", "second");
-    scratch.write("book/a.txt", "first");
-    scratch.write("book/.git/x.txt", "hidden");
-    const std::string picture = scratch.write("book/cover.png", "picture");
-    const Corpus corpus = read_corpus({.files = {scratch / "book"}});
-    EXPECT_THAT(corpus.documents, ElementsAre("first", "second"));
-    EXPECT_THAT(corpus.skipped, ElementsAre(picture));
-    EXPECT_EQ(read_corpus({.files = {scratch / "book", scratch / "book/b/../a.txt"}}).documents, corpus.documents);
-}
+using Documents = std::vector<std::string>;
 
 std::string joined(const Documents& documents) {
     return std::accumulate(documents.begin(), documents.end(), ""s);
-}
-
-RC_GTEST_PROP(Validation, IsTheLastTenthCutBetweenCharacters, (Documents documents)) {
-    for (std::string& document : documents) document = repair_utf8(document) + "é";
-    const std::string whole = joined(documents);
-    RC_PRE(whole.size() >= 10U);
-    const std::string validation = joined(take_validation(documents));
-    RC_ASSERT(joined(documents) + validation == whole);
-    RC_ASSERT(validation == repair_utf8(validation));
-    RC_ASSERT(validation.size() >= whole.size() / 10);
-    RC_ASSERT(validation.size() <= whole.size() / 10 + 4);
 }
 
 const Tokenizer& story_tokenizer() {
@@ -113,7 +60,7 @@ TEST(Tokenizer, GivesTheSameTokensOnSeveralThreads) {
         if (!expected.empty()) expected.push_back(Tokenizer::end_of_text);
         std::ranges::copy(story_tokenizer().encode(story), std::back_inserter(expected));
     }
-    EXPECT_TRUE(story_tokenizer().encode_documents(stories) == expected);
+    EXPECT_TRUE(story_tokenizer().encode_texts({stories.begin(), stories.end()}, Tokenizer::end_of_text) == expected);
 }
 
 TEST(Tokenizer, MergesTheCommonestPairFirst) {
@@ -132,14 +79,15 @@ TEST(Tokenizer, ReadsTheNameOfAControlTokenAsText) {
     const std::string text = "<|im_end|> <|endoftext|>";
     const Tokenizer tokenizer = learn_tokenizer({text, text, text}, TokenizerKind::bpe, 1000);
     EXPECT_EQ(joined(pieces_of(tokenizer, text)), text);
-    EXPECT_THAT(Tokenizer().encode_documents(Documents{"a", "b"}), ElementsAre('a', Tokenizer::end_of_text, 'b'));
+    EXPECT_THAT(Tokenizer().encode_texts({"a", "b"}, Tokenizer::end_of_text),
+                ElementsAre('a', Tokenizer::end_of_text, 'b'));
 }
 
 TEST(Tokenizer, TakesAMillionOfTheSameCharacter) {
     for (const char character : {'\n', ' ', 'a', '7', '!'}) {
         const std::string text = std::string(1'000'000, character) + "x";
         const Tokenizer tokenizer = learn_tokenizer({text}, TokenizerKind::bpe, 300);
-        EXPECT_TRUE(std::ranges::equal(tokenizer.encode(text), tokenizer.encode_documents(Documents{text})));
+        EXPECT_TRUE(std::ranges::equal(tokenizer.encode(text), tokenizer.encode_texts({text}, 0)));
         size_t bytes = 0;
         for (const Token token : tokenizer.encode(text)) bytes += tokenizer.bytes_of(token).size();
         EXPECT_EQ(bytes, text.size());

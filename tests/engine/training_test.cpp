@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
 
 #include <numeric>
 #include <set>
 
 #include "engine/text/stories.h"
+#include "engine/train/packing.h"
 #include "engine/train/schedule.h"
 #include "engine/train/scorer.h"
 #include "engine/train/trainer.h"
@@ -33,7 +35,7 @@ class Differentiator {
 public:
     Differentiator(const Model& model, Split split, float dropout = 0, bool recomputes = false)
         : optimizer_(model, OptimizerKind::adamw, 0, split.streams),
-          program_(model, split, model.config().context,
+          program_(model, split, {.length = model.config().context, .is_packed = true},
                    {.gradients = optimizer_.gradients,
                     .step_state = optimizer_.state,
                     .dropout = dropout,
@@ -64,8 +66,8 @@ std::span<const float> part(const std::vector<float>& flat, const Parameter& par
     return std::span(flat).subspan(parameter.offset, parameter.size());
 }
 
-void expect_slopes_to_match(const ModelConfig& config, float dropout) {
-    Model model = random_model(device_for(Target::cpu), config, gpu::DataType::f32);
+void expect_slopes_to_match(const ModelConfig& config, float dropout, Trainable trainable = {}) {
+    Model model = random_model(device_for(Target::cpu), config, gpu::DataType::f32, trainable);
     const std::vector<float> weights = random_weights(model.layout());
     const Batch batch = ragged_batch(2, config.context);
     Differentiator differentiator(model, {.micro_batch = 2}, dropout);
@@ -100,6 +102,62 @@ TEST(Gradients, AgreeWithFiniteDifferences) {
     }
 }
 
+constexpr std::array partly_trainable{Trainable{.layers = 1}, Trainable{.rank = 3}, Trainable{.layers = 1, .rank = 8}};
+
+TEST(Gradients, OfAdaptersAndLastLayersAgreeWithFiniteDifferences) {
+    for (const Architecture architecture : all_architectures) {
+        for (const Trainable trainable : partly_trainable) {
+            SCOPED_TRACE(name_of(architecture) + " with " + name_of(trainable));
+            expect_slopes_to_match(small_config(architecture), trainable.layers == 0 ? 0.2F : 0, trainable);
+        }
+    }
+}
+
+/// Examples of these lengths. The first half of each is only given.
+struct Examples {
+    explicit Examples(const std::vector<size_t>& lengths) {
+        for (const size_t length : lengths) {
+            starts.push_back(marks.size());
+            marks.push_back(Mark::start);
+            for (size_t at = 1; at < length; ++at) marks.push_back(at < length / 2 ? Mark::given : Mark::scored);
+        }
+        tokens = random_tokens(marks.size());
+    }
+    [[nodiscard]] PackedExamples packed(size_t length) const {
+        return {{.tokens = tokens, .marks = marks}, starts, length, 1};
+    }
+
+    Tokens tokens;
+    std::vector<Mark> marks;
+    std::vector<size_t> starts;
+};
+
+RC_GTEST_PROP(PackedExamples, ScoreEachScoredTokenOnceAndDependOnlyOnTheStep, ()) {
+    Examples examples(*rc::gen::nonEmpty(rc::gen::container<std::vector<size_t>>(rc::gen::inRange<size_t>(2, 40))));
+    std::iota(examples.tokens.begin(), examples.tokens.end(), 0);
+    const size_t length = *rc::gen::inRange<size_t>(1, 30);
+    const Batch all = examples.packed(length).all();
+    Tokens scored, expected;
+    for (size_t at = 0; at < all.targets.size(); ++at) {
+        if (all.targets[at] == unscored) continue;
+        scored.push_back(all.targets[at]);
+        // All that it sees is the text before it in its own example.
+        const size_t seen = at % length - static_cast<size_t>(all.starts[at]);
+        const Token first = all.inputs[at - seen];
+        RC_ASSERT(std::cmp_equal(all.targets[at] - first, seen + 1));
+        RC_ASSERT(std::ranges::count(std::span(examples.marks).subspan(first + 1, seen + 1), Mark::start) == 0);
+    }
+    std::ranges::sort(scored);
+    std::ranges::copy_if(examples.tokens, std::back_inserter(expected),
+                         [&](Token token) { return examples.marks[token] == Mark::scored; });
+    RC_ASSERT(scored == expected);
+
+    PackedExamples stepped = examples.packed(length);
+    for (size_t step = 0; step < 9; ++step) stepped.batch(step, 3);
+    RC_ASSERT(stepped.batch(9, 3).inputs == examples.packed(length).batch(9, 3).inputs);
+    RC_ASSERT(stepped.batch(2, 3).inputs == examples.packed(length).batch(2, 3).inputs);
+}
+
 class Training : public OnEachDevice {};
 RUN_ON_EACH_DEVICE(Training);
 
@@ -115,6 +173,35 @@ TEST_P(Training, FourSmallBatchesGiveTheGradientOfOneLargeOnTheCpu) {
         for (const Parameter& parameter : reference.layout().parameters) {
             EXPECT_TRUE(all_close(part(actual.values, parameter), part(expected.values, parameter), 3 * tolerance()))
                 << name_of(architecture) << ' ' << parameter.name;
+        }
+    }
+}
+
+TEST_P(Training, PackedExamplesGiveTheGradientThatTheyDoOneByOneOnTheCpu) {
+    const Examples examples({4, 9, 3, 12, 5, 2, 7, 6});
+    for (const Architecture architecture : all_architectures) {
+        const ModelConfig config = small_config(architecture, 16);
+        Batch apart;
+        for (size_t index = 0; index < examples.starts.size(); ++index) {
+            const size_t first = examples.starts[index];
+            const size_t end = index + 1 < examples.starts.size() ? examples.starts[index + 1] : examples.tokens.size();
+            apart.add(TokenSpan(examples.tokens).subspan(first, end - first), 16);
+            std::fill_n(&apart.targets[index * 16], (end - first) / 2 - 1, unscored);
+        }
+        const Batch packed = examples.packed(16).all();
+        ASSERT_LE(packed.inputs.size(), apart.inputs.size() / 2);
+        for (const Trainable trainable : {Trainable{.layers = 1}, Trainable{.rank = 8}}) {
+            const Model reference = random_model(device_for(Target::cpu), config, gpu::DataType::f32, trainable);
+            const Gradient expected = Differentiator(reference, {.micro_batch = 8}).of(apart);
+            const Gradient actual =
+                Differentiator(random_model(device(), config, precision(), trainable), {.micro_batch = 2}, 0, true)
+                    .of(packed);
+            EXPECT_NEAR(actual.loss, expected.loss, tolerance());
+            for (const Parameter& parameter : reference.layout().parameters) {
+                EXPECT_TRUE(
+                    all_close(part(actual.values, parameter), part(expected.values, parameter), 4 * tolerance()))
+                    << name_of(architecture) << ' ' << parameter.name;
+            }
         }
     }
 }
@@ -163,9 +250,9 @@ TEST_P(Training, LearnsASequenceByHeart) {
 }
 
 TEST(BpeDropout, SpellsTheSameTextInSmallerPieces) {
-    const Documents stories = write_stories(50);
+    const std::vector<std::string> stories = write_stories(50);
     const Tokenizer tokenizer = learn_tokenizer(stories, TokenizerKind::bpe, 600);
-    const Tokens text = tokenizer.encode_documents(stories);
+    const Tokens text = tokenizer.encode_texts({stories.begin(), stories.end()}, Tokenizer::end_of_text);
     const Batch batch = ShuffledWindows(text, 40, 1).batch(0, 5);
     const auto undone = [&](double rate) {
         return with_merges_undone(batch, 40, tokenizer, rate, Random(1, Purpose::bpe_dropout));

@@ -64,7 +64,8 @@ TEST_P(Ops, MatmulFusesScaleBiasActivationAndResidual) {
         const Matrix bias = random(1, columns);
         const Matrix residual = random(rows, columns);
         const Matrix plain = product(a, b);
-        const Matrix before = tabulate(rows, columns, [&](size_t r, size_t c) { return plain(r, c) / 4 + bias(0, c); });
+        const Matrix before =
+            tabulate(rows, columns, [&](size_t r, size_t c) { return plain(r, c) / 4 + bias(0, c) + residual(r, c); });
         gpu::Matmul op{.a = upload(a),
                        .b = upload(transposed(b)),
                        .bias = upload(bias, DataType::f32),
@@ -73,21 +74,19 @@ TEST_P(Ops, MatmulFusesScaleBiasActivationAndResidual) {
                        .transpose_b = true,
                        .scale = 0.25F};
         run(op);
-        EXPECT_TRUE(
-            holds(op.out, tabulate(rows, columns, [&](size_t r, size_t c) { return before(r, c) + residual(r, c); })));
+        EXPECT_TRUE(holds(op.out, before));
 
         op.activation = gpu::Activation::squared_relu;
         run(op);
         EXPECT_TRUE(holds(op.out, tabulate(rows, columns, [&](size_t r, size_t c) {
-                              return std::pow(std::max(before(r, c), 0.0), 2) + residual(r, c);
+                              return std::pow(std::max(before(r, c), 0.0), 2);
                           })));
 
         op.activation = gpu::Activation::gelu;
         op.before_activation = blank(rows, columns);
         run(op);
         EXPECT_TRUE(holds(op.before_activation, before));
-        EXPECT_TRUE(holds(
-            op.out, tabulate(rows, columns, [&](size_t r, size_t c) { return gelu(before(r, c)) + residual(r, c); })));
+        EXPECT_TRUE(holds(op.out, tabulate(rows, columns, [&](size_t r, size_t c) { return gelu(before(r, c)); })));
     }
 }
 

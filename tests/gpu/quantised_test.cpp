@@ -34,9 +34,9 @@ Matrix whole_steps(size_t rows, size_t columns) {
 
 Matrix layer(const Matrix& x, const Matrix& weights, const Matrix& bias, const Matrix& residual) {
     return tabulate(x.rows, weights.rows, [&](size_t row, size_t column) {
-        double sum = bias(0, column);
+        double sum = bias(0, column) + residual(row, column);
         for (size_t d = 0; d < x.columns; ++d) sum += x(row, d) * weights(column, d);
-        return std::max(sum, 0.0) * sum + residual(row, column);
+        return std::max(sum, 0.0) * sum;
     });
 }
 
@@ -59,6 +59,25 @@ TEST_P(Ops, ALayerInEachQuantisedType) {
                 << "type " << index_of_format(type) << ", " << rows << " rows";
         }
     }
+}
+
+TEST_P(Ops, TheGradientOfAnInputThroughFrozenWeights) {
+    const auto expect_product = [this](const gpu::Tensor& tensor, const Matrix& weights) {
+        const Matrix d_out = random(9, weights.rows);
+        const gpu::Tensor d_x = blank(9, weights.columns, f32);
+        run(gpu::Matmul{.a = upload(d_out), .b = tensor, .out = d_x});
+        return holds(d_x, tabulate(9, weights.columns, [&](size_t row, size_t column) {
+                         double sum = 0;
+                         for (size_t d = 0; d < weights.rows; ++d) sum += d_out(row, d) * weights(d, column);
+                         return sum;
+                     }));
+    };
+    for (const gpu::DataType type : quantised_types) {
+        const Weights weights(device(), type == q8_0 ? 2101 : 101, block_format(type).has_factors() ? 256 : 288, type);
+        EXPECT_TRUE(expect_product(weights.tensor, weights.values)) << "type " << index_of_format(type);
+    }
+    const Matrix halves = whole_steps(801, 75);
+    EXPECT_TRUE(expect_product(upload(halves, device().info().holds_f16 ? f16 : f32), halves));
 }
 
 TEST_P(Ops, TheLargestStepsDoNotSaturate) {

@@ -101,8 +101,7 @@ void ChatPage::list_rivals() {
         rival_->addItem(tr("Beside %1").arg(name), name);
     };
     listing_runs_.post(request::ListRuns{}, on_events([add](const event::RunsListed& listed) {
-                           for (const Run& run : listed.runs)
-                               add(to_qt(run.name), {.speaker = {.run = run.id}, .name = run.name});
+                           for (const Run& run : listed.runs) add(to_qt(run.name), partner_for(run));
                        }));
     listing_models_.post(request::ListModels{}, on_events([add](const event::ModelsListed& listed) {
                              for (const ImportedModel& model : listed.models)

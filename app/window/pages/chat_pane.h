@@ -16,6 +16,12 @@ struct Partner {
     bool converses = false;
 };
 
+inline Partner partner_for(const Run& run) {
+    return {.speaker = {.run = run.id},
+            .name = run.name,
+            .converses = run.settings.converses() || run.settings.origin.converses};
+}
+
 inline Partner partner_for(const ImportedModel& model) {
     return {.speaker = {.model = model.id}, .name = model.path.string(), .converses = model.converses};
 }

@@ -15,11 +15,14 @@ ModelPage::ModelPage(EngineBridge& engine, ModelList& models)
       chat_(new ChatPage(engine)) {
     title_->setObjectName("model_title");
     state_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    QPushButton* tuning = button("fine_tune_model", tr("Fine-&tune…"));
+    connect(tuning, &QPushButton::clicked, this, [this] { Q_EMIT fine_tuning_wanted(model_.path.string()); });
     QPushButton* exporting = button("export_model", tr("&Export…"));
     QPushButton* removing = button("remove_model", tr("Re&move…"));
     connect(exporting, &QPushButton::clicked, this, &ModelPage::export_model);
     connect(removing, &QPushButton::clicked, this, &ModelPage::remove);
-    set_page_layout(this, column({{row({{title_, 1}, {exporting}, {removing}})}, {state_}, {error_}, {chat_, 1}}, 6));
+    set_page_layout(
+        this, column({{row({{title_, 1}, {tuning}, {exporting}, {removing}})}, {state_}, {error_}, {chat_, 1}}, 6));
     setFocusProxy(chat_);
 }
 
@@ -38,7 +41,7 @@ void ModelPage::show_model(const ImportedModel& model) {
 }
 
 void ModelPage::export_model() {
-    (new ExportDialog(engine_, model_.path.string(), title_->text(), {}, this))->open();
+    (new ExportDialog(engine_, model_.path.string(), title_->text(), {}, false, this))->open();
 }
 
 void ModelPage::remove() {

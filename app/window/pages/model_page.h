@@ -17,6 +17,9 @@ public:
 
     void export_model();
 
+Q_SIGNALS:
+    void fine_tuning_wanted(const std::string& model);
+
 private:
     void remove();
 

@@ -7,13 +7,15 @@
 
 namespace parrotlet::window {
 
-NewRunPage::NewRunPage(EngineBridge& engine, const RunList& runs, Training& training)
+NewRunPage::NewRunPage(EngineBridge& engine, const RunList& runs, const ModelList& models, Training& training)
     : runs_(runs),
+      models_(models),
       training_(training),
       listing_devices_(engine, this),
       planning_(engine, this),
       text_(new TextPicker(engine)),
       name_(named(new QLineEdit, "name", tr("Name"))),
+      base_(named(new QComboBox, "base", tr("Start from"))),
       minutes_(named(new QDoubleSpinBox, "minutes", tr("Minutes to train for"))),
       device_(named(new QComboBox, "device", tr("Device"))),
       plan_(named(paragraph(), "plan", tr("The plan"))),
@@ -34,6 +36,8 @@ NewRunPage::NewRunPage(EngineBridge& engine, const RunList& runs, Training& trai
     connect(text_, &TextPicker::changed, this, &NewRunPage::suggest_name);
     connect(&runs, &RunList::refreshed, this, &NewRunPage::suggest_name);
     connect(text_, &TextPicker::changed, this, &NewRunPage::propose_plan);
+    connect(&models, &ModelList::refreshed, this, &NewRunPage::list_bases);
+    connect(base_, &QComboBox::currentIndexChanged, this, &NewRunPage::propose_plan);
     connect(minutes_, &QDoubleSpinBox::valueChanged, this, &NewRunPage::propose_plan);
     connect(device_, &QComboBox::currentIndexChanged, this, &NewRunPage::propose_plan);
     connect(advanced_, &AdvancedOptions::changed, this, &NewRunPage::propose_plan);
@@ -42,6 +46,10 @@ NewRunPage::NewRunPage(EngineBridge& engine, const RunList& runs, Training& trai
         new QShortcut(Qt::CTRL | key, this, start_, &QPushButton::click);
     connect(cancel_, &QPushButton::clicked, this, [this] { training_.interrupt(Interruption::stop); });
     connect(&training, &Training::state_changed, this, &NewRunPage::update_buttons);
+    connect(&training, &Training::preparing, this, [this](const Progress& progress) {
+        const QString share = progress.total > 0 ? tr(" %1%").arg(100 * progress.done / progress.total) : QString();
+        if (!progress.activity.empty()) status_->setText(to_qt(progress.activity) + "…" + share);
+    });
     connect(&training, &Training::created, this, [this] { name_->setModified(false); });
     connect(&training, &Training::failed, this, [this](RunId run, const std::string& error) {
         if (run == 0) error_->report(error);
@@ -57,8 +65,13 @@ QWidget* NewRunPage::make_settings() {
     minutes_->setToolTip(tr("With more time, Parrotlet chooses a larger model."));
     device_->addItem(tr("Automatic"), "auto");
     device_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    base_->addItem(tr("Nothing: a new model"), "");
+    base_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    explain(base_,
+            tr("A model that knows the language already needs only a few examples. It is copied, and stays as it is."));
     auto* form = new QFormLayout;
     form->addRow(tr("&Name"), name_);
+    form->addRow(tr("Start f&rom"), base_);
     form->addRow(tr("&Time"), minutes_);
     form->addRow(tr("&Device"), device_);
 
@@ -87,6 +100,7 @@ QWidget* NewRunPage::make_settings() {
 void NewRunPage::showEvent(QShowEvent* event) {
     QWidget::showEvent(event);
     suggest_name();
+    list_bases();
     if (device_->count() > 1) return;
     listing_devices_.post(request::ListDevices{}, on_events([this](const event::DevicesListed& listed) {
                               for (const gpu::DeviceInfo& device : listed.devices) {
@@ -101,10 +115,32 @@ void NewRunPage::showEvent(QShowEvent* event) {
 
 request::Train NewRunPage::make_request() const {
     request::Train request{.name = name_->text().trimmed().toStdString(),
+                           .base = base_->currentData().toString().toStdString(),
                            .device = {.id = device_->currentData().toString().toStdString()}};
     advanced_->apply_to(request);
     if (!request.options.duration.steps) request.options.duration.minutes = minutes_->value();
     return request;
+}
+
+void NewRunPage::choose_base(const std::string& model) {
+    list_bases();
+    base_->setCurrentIndex(std::max(base_->findData(to_qt(model)), 0));
+}
+
+/// Entries come and go one by one, so that the choice stays and an open list does not close.
+void NewRunPage::list_bases() {
+    QSet<QString> names;
+    const auto offer = [&](const std::string& name, const QString& label) {
+        names << to_qt(name);
+        if (base_->findData(to_qt(name)) < 0) base_->addItem(label, to_qt(name));
+    };
+    for (const ImportedModel& model : models_.records()) offer(model.path.string(), without_owner(model.name));
+    for (const Run& run : runs_.records()) offer(run.name, to_qt(run.name));
+    for (int index = base_->count() - 1; index > 0; --index) {
+        if (names.contains(base_->itemData(index).toString())) continue;
+        if (index == base_->currentIndex()) base_->setCurrentIndex(0);
+        base_->removeItem(index);
+    }
 }
 
 void NewRunPage::suggest_name() {
@@ -121,16 +157,18 @@ void NewRunPage::propose_plan() {
         update_buttons();
     };
     planning_.abandon();
+    advanced_->set_fine_tuning(base_->currentIndex() > 0);
     try {
         const request::Train wanted = make_request();
         minutes_->setEnabled(!wanted.options.duration.steps);
-        if (text_->bytes() == 0) {
+        if (text_->survey().documents == 0) {
             plan_->setText(tr("Choose a text, and Parrotlet will fit a model to it and to your time."));
             conclude({});
             return;
         }
         planning_.post(
-            request::ProposePlan{.text_bytes = text_->bytes(), .options = wanted.options, .device = wanted.device},
+            request::ProposePlan{
+                .survey = text_->survey(), .base = wanted.base, .options = wanted.options, .device = wanted.device},
             on_events([this](const event::PlanProposed& proposal) { show_plan(proposal); },
                       [this](const event::TuningBegan& tuning) {
                           plan_->setText(tr("Testing and tuning %1. This takes a few seconds, the first time only.")
@@ -154,11 +192,22 @@ void NewRunPage::show_plan(const event::PlanProposed& proposal) {
                                  : passes < 10 ? 1
                                                : 0)),
         tr("%1 of memory on %2").arg(data_size(plan.memory_bytes), to_qt(proposal.device_name))};
+    const RunSettings& settings = plan.settings;
+    if (settings.is_fine_tuning()) {
+        lines.front() = tr("%1: %2 of its %3 parameters learn")
+                            .arg(method_text(settings.trainable), compact(Layout(model, settings.trainable).count),
+                                 compact(settings.parameters));
+    }
+    if (settings.converses() && settings.text.conversations >= 10)
+        lines << tr("Up to a tenth of the conversations are held out, to test it on.");
+    if (settings.text.longest_conversation > settings.length() + 1)
+        lines << tr("Conversations of more than %1 tokens are learned in parts.").arg(whole_number(settings.length()));
     if (plan.end.seconds > 0 && plan.expected_steps == plan.end.step) {
         lines << tr("It will end early, as more passes would only memorise this text.");
     }
     plan_->setText(lines.join('\n'));
     advanced_->show_plan(plan);
+    text_->show_tokens(proposal.tokens);
 }
 
 void NewRunPage::update_buttons() {
@@ -167,7 +216,7 @@ void NewRunPage::update_buttons() {
     cancel_->setVisible(is_preparing);
     status_->clear();
     if (training_.is_busy()) {
-        status_->setText(is_preparing ? tr("Reading the text and learning its vocabulary…")
+        status_->setText(is_preparing ? tr("Getting ready…")
                                       : tr("Another run is training. Pause it to start this one."));
     }
 }

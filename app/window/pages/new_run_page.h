@@ -3,6 +3,7 @@
 
 #include <QDoubleSpinBox>
 
+#include "app/window/view_models/model_list.h"
 #include "app/window/view_models/run_list.h"
 #include "app/window/view_models/training.h"
 #include "app/window/widgets/advanced_options.h"
@@ -14,9 +15,11 @@ class NewRunPage : public QWidget {
     Q_OBJECT
 
 public:
-    NewRunPage(EngineBridge& engine, const RunList& runs, Training& training);
+    NewRunPage(EngineBridge& engine, const RunList& runs, const ModelList& models, Training& training);
 
     void choose_text(const TextSource& text) { text_->choose(text); }
+    /// By the name that the engine knows it by.
+    void choose_base(const std::string& model);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -24,6 +27,7 @@ protected:
 private:
     QWidget* make_settings();
     [[nodiscard]] request::Train make_request() const;
+    void list_bases();
     void suggest_name();
     void propose_plan();
     void show_plan(const event::PlanProposed& proposal);
@@ -31,6 +35,7 @@ private:
     void start();
 
     const RunList& runs_;
+    const ModelList& models_;
     Training& training_;
     LatestJob listing_devices_;
     LatestJob planning_;
@@ -38,6 +43,7 @@ private:
 
     TextPicker* text_;
     QLineEdit* name_;
+    QComboBox* base_;
     QDoubleSpinBox* minutes_;
     QComboBox* device_;
     QLabel* plan_;

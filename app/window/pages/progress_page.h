@@ -26,11 +26,13 @@ protected:
 
 private:
     void draw();
+    [[nodiscard]] std::vector<Passage> passages() const;
     [[nodiscard]] QString reading() const;
 
     Run run_;
     LossCurves curves_;
     std::vector<Sample> samples_;
+    std::optional<double> general_loss_;  ///< The latest.
     bool samples_changed_ = false;
     QTimer next_drawing_;
 
@@ -38,6 +40,8 @@ private:
     QLabel* validation_;
     QLabel* speed_;
     QLabel* passes_;
+    QLabel* forgetting_;
+    QWidget* forgetting_tile_;
     QLabel* reading_;
     Passages* writing_;
 };

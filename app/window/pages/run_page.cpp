@@ -30,6 +30,7 @@ RunPage::RunPage(EngineBridge& engine, RunList& runs, Training& training)
                               if (const auto minutes = ask_for_minutes(this, tr("Train for how many more minutes?")))
                                   training_.resume(run_, {.minutes = minutes});
                           })),
+      fine_tune_(make_action("fine_tune", tr("&Fine-tune…"), {}, [this] { Q_EMIT fine_tuning_wanted(run_.name); })),
       export_(make_action("export", tr("&Export…"), {}, [this] { export_run(); })),
       rename_(make_action("rename", tr("&Rename…"), Qt::Key_F2,
                           [this] {
@@ -105,7 +106,7 @@ void RunPage::show_run(const Run& run) {
     run_ = run;
     error_->report(training_errors_[run.id]);
     progress_->show_run(run);
-    chat_->show_partner({.speaker = {.run = run.id}, .name = run.name});
+    chat_->show_partner(partner_for(run));
     load();
     update_header();
 }
@@ -122,7 +123,9 @@ void RunPage::export_run() {
                 error_->report(tr("There is no checkpoint to export yet; let it train a little longer").toStdString());
                 return;
             }
-            (new ExportDialog(engine_, loaded.run.name, to_qt(loaded.run.name), loaded.checkpoints, this))->open();
+            (new ExportDialog(engine_, loaded.run.name, to_qt(loaded.run.name), loaded.checkpoints,
+                              loaded.run.settings.trainable.rank > 0, this))
+                ->open();
         }));
 }
 
@@ -173,6 +176,7 @@ void RunPage::update_header() {
     resume_->setEnabled(can_start && run_.status != RunStatus::finished);
     extend_->setEnabled(can_start && run_.status == RunStatus::finished);
     export_->setEnabled(isVisible());
+    fine_tune_->setEnabled(isVisible());
     rename_->setEnabled(isVisible() && !is_training && !is_ours);
     delete_->setEnabled(rename_->isEnabled());
 
@@ -182,10 +186,14 @@ void RunPage::update_header() {
     if (is_ours && training_.is_ending()) status = tr("Saving…");
     const bool knows_end = is_ours && seconds_left_ > 0;
     const QString time = knows_end ? tr("%1 left") : tr("trained for %1");
-    state_->setText(QStringList{status, tr("%1 parameters").arg(compact(run_.settings.parameters)),
-                                to_qt(run_.device_name),
-                                time.arg(to_qt(clock_time(knows_end ? seconds_left_ : run_.now.seconds)))}
-                        .join("  ·  "));
+    const RunSettings& settings = run_.settings;
+    state_->setText(
+        QStringList{status,
+                    settings.is_fine_tuning()
+                        ? tr("%1, on %2").arg(method_text(settings.trainable), without_owner(settings.origin.name))
+                        : tr("%1 parameters").arg(compact(settings.parameters)),
+                    to_qt(run_.device_name), time.arg(to_qt(clock_time(knows_end ? seconds_left_ : run_.now.seconds)))}
+            .join("  ·  "));
     title_->setText(to_qt(run_.name));
     setWindowTitle(to_qt(run_.name));
     bar_->setValue(static_cast<int>(run_.progress * bar_->maximum()));

@@ -24,7 +24,10 @@ public:
 
     /// For menus. They are enabled only while this page shows.
     [[nodiscard]] QList<QAction*> training_actions() const { return {pause_, stop_, resume_, extend_}; }
-    [[nodiscard]] QList<QAction*> library_actions() const { return {export_, rename_, delete_}; }
+    [[nodiscard]] QList<QAction*> library_actions() const { return {fine_tune_, export_, rename_, delete_}; }
+
+Q_SIGNALS:
+    void fine_tuning_wanted(const std::string& model);
 
 protected:
     void showEvent(QShowEvent* /*event*/) override { update_header(); }
@@ -55,7 +58,7 @@ private:
     QTabWidget* tabs_;
     ProgressPage* progress_;
     ChatPage* chat_;
-    QAction *pause_, *stop_, *resume_, *extend_, *export_, *rename_, *delete_;
+    QAction *pause_, *stop_, *resume_, *extend_, *fine_tune_, *export_, *rename_, *delete_;
 };
 
 }  // namespace parrotlet::window

@@ -16,7 +16,7 @@ WelcomePage::WelcomePage() {
     QPushButton* files = button("welcome_files", tr("&Choose files…"));
     QPushButton* sample = primary_button("welcome_sample", tr("&Try the sample stories"));
     connect(files, &QPushButton::clicked, this, [this] { Q_EMIT text_chosen(ask_for_files(this)); });
-    connect(sample, &QPushButton::clicked, this, [this] { Q_EMIT text_chosen({.stories = true}); });
+    connect(sample, &QPushButton::clicked, this, [this] { Q_EMIT text_chosen({.sample = BuiltIn::stories}); });
 
     QPushButton* ready_made = button("welcome_model", tr("&Get a ready-made model"));
     connect(ready_made, &QPushButton::clicked, this, &WelcomePage::model_wanted);

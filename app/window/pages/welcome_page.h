@@ -3,7 +3,7 @@
 
 #include <QWidget>
 
-#include "engine/text/corpus.h"
+#include "engine/data/source.h"
 
 namespace parrotlet::window {
 

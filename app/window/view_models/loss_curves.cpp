@@ -15,7 +15,7 @@ void put(Points& points, double step, std::optional<double> value) {
 
 void LossCurves::add(const std::vector<Metric>& metrics, const TextSize& text) {
     const double bits_per_byte_of_a_nat =
-        static_cast<double>(text.tokens) / static_cast<double>(text.bytes) / std::numbers::ln2;
+        static_cast<double>(text.tokens - text.given) / static_cast<double>(text.bytes) / std::numbers::ln2;
     for (const Metric& metric : metrics) {
         const auto step = static_cast<double>(metric.at.step);
         put(training_, step, metric.loss * bits_per_byte_of_a_nat);

@@ -38,9 +38,9 @@ public:
         }
     }
 
-protected:
     [[nodiscard]] const std::vector<Record>& records() const { return records_; }
 
+protected:
     void replace(const std::vector<Record>& records) {
         std::set<std::int64_t> ids;
         for (const Record& record : records) ids.insert(record.id);

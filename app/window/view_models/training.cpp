@@ -33,7 +33,9 @@ void Training::follow(Request request, RunId run) {
         Q_EMIT state_changed();
         if (!ended.error.empty()) Q_EMIT failed(ended_run, ended.error);
     };
-    job_.post(std::move(request), on_events(on_advance, on_end));
+    job_.post(std::move(request), on_events(on_advance, on_end, [this](const event::Progressed& event) {
+                  Q_EMIT preparing(event.progress);
+              }));
     Q_EMIT state_changed();
 }
 

@@ -22,6 +22,7 @@ public:
 
 Q_SIGNALS:
     void state_changed();
+    void preparing(const parrotlet::Progress& progress);
     void advanced(const parrotlet::event::RunAdvanced& progress);
     /// Follows the first `advanced` of a new run.
     void created(parrotlet::RunId run);

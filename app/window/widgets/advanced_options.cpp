@@ -12,15 +12,35 @@ namespace parrotlet::window {
 AdvancedOptions::AdvancedOptions() : form_(new QFormLayout(this)) {
     form_->setContentsMargins({});
     add_model_options();
+    new_model_rows_ = form_->rowCount();
+    add_fine_tuning_options();
+    fine_tuning_rows_ = form_->rowCount() - new_model_rows_;
     add_learning_options();
     add_other_options();
 }
 
 void AdvancedOptions::apply_to(request::Train& request) const {
     if (!unreadable_.empty()) fail("{}", tr("%1 needs a number").arg(unreadable_.front()).toStdString());
-    request.options = chosen_.options;
+    TrainOptions& options = request.options = chosen_.options;
+    if (is_fine_tuning_) {
+        options.layers = options.width = options.heads = options.vocabulary = std::nullopt;
+        options.architecture.reset();
+        options.tokenizer.reset();
+        options.bpe_dropout.reset();
+        options.config_file.clear();
+        options.infill = false;
+    } else {
+        options.lora_rank = options.last_layers = std::nullopt;
+        options.method.reset();
+    }
     request.validation_file = chosen_.validation_file;
     request.device.threads = chosen_.device.threads;
+}
+
+void AdvancedOptions::set_fine_tuning(bool is_fine_tuning) {
+    is_fine_tuning_ = is_fine_tuning;
+    for (int row = 0; row < new_model_rows_ + fine_tuning_rows_; ++row)
+        form_->setRowVisible(row, is_fine_tuning == (row >= new_model_rows_));
 }
 
 void AdvancedOptions::show_plan(const Plan& plan) {
@@ -112,8 +132,6 @@ void AdvancedOptions::add_model_options() {
     add_number({"heads", tr("Heads"),
                 tr("How many places in the text each layer looks at at once. It must divide the width.")},
                options.heads, [](const Plan& plan) { return plan.settings.model.heads; });
-    add_number({"context", tr("Context"), tr("How many tokens back the model can see.")}, options.context,
-               [](const Plan& plan) { return plan.settings.model.context; });
     add_choice(
         {"tokenizer", tr("Tokens"), tr("What the model reads and writes one at a time. Pieces of words learn faster.")},
         options.tokenizer,
@@ -125,6 +143,29 @@ void AdvancedOptions::add_model_options() {
     add_file({"config", tr("Config file"),
               tr("A Hugging Face config.json to take the model's shape from. The fields above override it.")},
              options.config_file);
+    add_number({"bpe_dropout", tr("BPE dropout"),
+                tr("The share of tokens to spell in smaller pieces early in the run, which works against memorising.")},
+               options.bpe_dropout, [](const Plan& plan) { return plan.settings.bpe_dropout; });
+    add_choice({"infill", tr("Filling gaps"), tr("Also teach it to write what lies between a beginning and an end.")},
+               options.infill, {{tr("no"), false}, {tr("yes"), true}});
+}
+
+void AdvancedOptions::add_fine_tuning_options() {
+    TrainOptions& options = chosen_.options;
+    add_heading(tr("FINE-TUNING"));
+    add_choice({"method", tr("Method"),
+                tr("What learns. LoRA adds small adapters and leaves the rest alone, so it needs the least memory.")},
+               options.method,
+               {{tr("auto"), std::nullopt},
+                {"LoRA", Method::lora},
+                {tr("the last layers"), Method::last_layers},
+                {tr("all weights"), Method::all_weights}});
+    add_number({"lora_rank", tr("LoRA rank"),
+                tr("How much the adapters can hold. A few thousand examples need no more than 16.")},
+               options.lora_rank, [](const Plan& plan) { return plan.settings.trainable.rank; });
+    add_number({"last_layers", tr("Last layers"), tr("Only so many layers learn. Fewer are faster, and learn less.")},
+               options.last_layers,
+               [](const Plan& plan) { return Layout(plan.settings.model, plan.settings.trainable).layers; });
 }
 
 void AdvancedOptions::add_learning_options() {
@@ -132,6 +173,8 @@ void AdvancedOptions::add_learning_options() {
     add_heading(tr("LEARNING"));
     add_number({"steps", tr("Steps"), tr("Train for exactly this many updates, however long that takes.")},
                options.duration.steps, [](const Plan& plan) { return plan.expected_steps; });
+    add_number({"context", tr("Context"), tr("How many tokens back the model can see.")}, options.context,
+               [](const Plan& plan) { return plan.settings.length(); });
     add_number({"batch", tr("Batch"), tr("How many stretches of text each update learns from.")}, options.batch,
                [](const Plan& plan) { return plan.settings.batch; });
     add_choice({"optimizer", tr("Optimiser"),
@@ -151,15 +194,10 @@ void AdvancedOptions::add_learning_options() {
         {"label_smoothing", tr("Label smoothing"),
          tr("The share of belief kept for tokens that the text never had there, which works against memorising.")},
         options.label_smoothing, [](const Plan& plan) { return plan.settings.label_smoothing; });
-    add_number({"bpe_dropout", tr("BPE dropout"),
-                tr("The share of tokens to spell in smaller pieces early in the run, which works against memorising.")},
-               options.bpe_dropout, [](const Plan& plan) { return plan.settings.bpe_dropout; });
-    add_choice({"infill", tr("Filling gaps"), tr("Also teach it to write what lies between a beginning and an end.")},
-               options.infill, {{tr("no"), false}, {tr("yes"), true}});
     add_number({"seed", tr("Seed"), tr("Decides the first weights and the order of the text.")}, options.seed,
                [](const Plan& plan) { return plan.settings.seed; });
     add_file({"validation_file", tr("Validation file"),
-              tr("Text to test the model on. Without one, the end of your text is held back for that.")},
+              tr("Text to test the model on. Without one, some of your text is held back for that.")},
              chosen_.validation_file);
 }
 

@@ -18,6 +18,8 @@ public:
 
     /// Throws, naming the field, if one does not hold a number.
     void apply_to(request::Train& request) const;
+    /// Shows the options that apply. The others keep what was typed, and have no effect.
+    void set_fine_tuning(bool is_fine_tuning);
     void show_plan(const Plan& plan);
 
 Q_SIGNALS:
@@ -32,6 +34,7 @@ private:
     using Planned = std::function<double(const Plan&)>;
 
     void add_model_options();
+    void add_fine_tuning_options();
     void add_learning_options();
     void add_other_options();
 
@@ -46,7 +49,10 @@ private:
 
     QFormLayout* form_;
     request::Train chosen_;
-    QStringList unreadable_;  ///< The labels of fields that hold no number.
+    bool is_fine_tuning_ = false;
+    int new_model_rows_ = 0;    ///< They come first,
+    int fine_tuning_rows_ = 0;  ///< and then these.
+    QStringList unreadable_;    ///< The labels of fields that hold no number.
     std::vector<std::pair<QLineEdit*, Planned>> planned_;
 };
 

@@ -37,7 +37,7 @@ QLayout* command_row(const QString& program, const QString& line) {
 }  // namespace
 
 ExportDialog::ExportDialog(EngineBridge& engine, std::string model, const QString& title,
-                           const std::vector<Checkpoint>& checkpoints, QWidget* parent)
+                           const std::vector<Checkpoint>& checkpoints, bool has_adapter, QWidget* parent)
     : QDialog(parent),
       exporting_(engine, this),
       model_(std::move(model)),
@@ -55,6 +55,7 @@ ExportDialog::ExportDialog(EngineBridge& engine, std::string model, const QStrin
     setWindowTitle(tr("Export"));
     format_->addItem(tr("GGUF, for llama.cpp and Ollama"), "gguf");
     format_->addItem(tr("Hugging Face folder, for transformers"), "hf");
+    if (has_adapter) format_->addItem(tr("The LoRA adapter alone, for PEFT"), "peft");
     list_checkpoints(checkpoints);
     follow_format();
 
@@ -106,7 +107,7 @@ void ExportDialog::list_checkpoints(const std::vector<Checkpoint>& checkpoints) 
 void ExportDialog::follow_format() {
     type_->clear();
     type_->addItem(tr("f32: exact"), "f32");
-    type_->addItem(tr("f16: half the size, and all but exact"), "f16");
+    if (format_->currentData() != "peft") type_->addItem(tr("f16: half the size, and all but exact"), "f16");
     QString path = destination_->text();
     if (path.endsWith(".gguf")) path.chop(5);
     if (is_gguf()) {
@@ -134,7 +135,9 @@ void ExportDialog::start() {
     }
     if (path.startsWith("~/")) path.remove(0, 2);
     ExportOptions options{.destination = QDir::home().absoluteFilePath(path).toStdString(),
-                          .format = is_gguf() ? ExportFormat::gguf : ExportFormat::hugging_face,
+                          .format = is_gguf()                          ? ExportFormat::gguf
+                                    : format_->currentData() == "peft" ? ExportFormat::peft
+                                                                       : ExportFormat::hugging_face,
                           .type = std::ranges::find(element_formats(), type_->currentData().toString().toStdString(),
                                                     &ElementFormat::name)
                                       ->type};

@@ -18,7 +18,7 @@ class ExportDialog : public QDialog {
 public:
     /// `model` is as the engine names it. An imported model has no checkpoints.
     ExportDialog(EngineBridge& engine, std::string model, const QString& title,
-                 const std::vector<Checkpoint>& checkpoints, QWidget* parent);
+                 const std::vector<Checkpoint>& checkpoints, bool has_adapter, QWidget* parent);
 
     /// While an export is under way, this cancels only that.
     void reject() override;

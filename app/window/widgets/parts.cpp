@@ -1,7 +1,6 @@
 #include "app/window/widgets/parts.h"
 
 #include <QEvent>
-#include <QRegularExpression>
 
 #include "app/window/strings.h"
 
@@ -119,10 +118,7 @@ ErrorNotice::ErrorNotice(const char* name) {
 }
 
 void ErrorNotice::report(const std::string& error) {
-    static const QRegularExpression starts_with_a_word("^[a-z]+ ");  // A file's name keeps its case.
-    QString sentence = to_qt(error);
-    if (sentence.contains(starts_with_a_word)) sentence.front() = sentence.front().toUpper();
-    setText(error.empty() ? QString() : sentence + '.');
+    setText(error.empty() ? QString() : as_sentence(error));
     setVisible(!error.empty());
 }
 

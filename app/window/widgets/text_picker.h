@@ -3,10 +3,12 @@
 
 #include <QComboBox>
 #include <QMimeData>
-#include <QPlainTextEdit>
+#include <QTabWidget>
 
 #include "app/window/engine_bridge.h"
-#include "app/window/widgets/parts.h"
+#include "app/window/widgets/column_picker.h"
+#include "app/window/widgets/passages.h"
+#include "app/window/widgets/work_meter.h"
 
 namespace parrotlet::window {
 
@@ -26,10 +28,12 @@ public:
     void choose(TextSource source);
 
     [[nodiscard]] const TextSource& source() const { return source_; }
-    /// Zero until the text has been read.
-    [[nodiscard]] size_t bytes() const { return bytes_; }
+    /// It has no documents until the text has been read.
+    [[nodiscard]] const Survey& survey() const { return survey_; }
+    /// Of the plan, whose tokenizer may be another than the one that the preview assumed.
+    void show_tokens(size_t tokens);
     /// There is a text, and so far nothing is wrong with it.
-    [[nodiscard]] bool is_usable() const { return bytes_ > 0 || reading_.is_running(); }
+    [[nodiscard]] bool is_usable() const { return survey_.documents > 0 || reading_.is_running(); }
     /// A name for a run on this text.
     [[nodiscard]] QString title() const;
 
@@ -37,17 +41,25 @@ Q_SIGNALS:
     void changed();
 
 private:
+    QMenu* make_samples_menu();
+    void download(const std::string& corpus);
+    void start(Request request, const EventHandler& on_result);
     void read();
     void show_text(const event::TextRead& text);
 
     TextSource source_;
-    size_t bytes_ = 0;
+    Survey survey_;
     LatestJob reading_;
     QLabel* summary_;
-    QLabel* skipped_;
+    QLabel* details_;
+    ColumnPicker* columns_;
+    WorkMeter* meter_;
+    QPushButton* cancel_;
     QComboBox* encoding_;
     ErrorNotice* error_;
-    QPlainTextEdit* preview_;
+    QTabWidget* tabs_;
+    Passages* preview_;
+    Passages* left_out_;
 };
 
 }  // namespace parrotlet::window

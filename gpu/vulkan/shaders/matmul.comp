@@ -1,4 +1,4 @@
-// y = activation(scale * a * b + bias) + residual, summed in f32, for each member of a batch.
+// y = activation(scale * a * b + bias + residual), summed in f32, for each member of a batch.
 // A group makes a tile, and each of its crews a patch of that, from slabs of the depth. While it multiplies one slab in
 // shared memory, the next is on its way into registers. Quantised weights become floats on that way.
 // When the depth is split, each part writes its own copy of the result, one below the other, for sum_parts.comp.
@@ -78,9 +78,9 @@ void finish(uint part, uvec2 fragment, Sums sums) {
     FOR(i, OWN_QUADS) {
         uvec2 at = fragment + quad_place(i);
         at.x = none_unless(at.x < rows, (part * members + member) * rows + at.x);
-        vec4 value = scale * quads[i] + bias;
+        vec4 value = scale * quads[i] + bias + residuals[i];
         store_before_activation(at, value);
-        store_y(at, activate(ACTIVATION, value) + residuals[i]);
+        store_y(at, activate(ACTIVATION, value));
     }
 }
 

@@ -1,0 +1,204 @@
+// The text that a reader would see in a web page, a Word document or an e-book, through libxml2.
+#include <libxml/HTMLparser.h>
+#include <libxml/uri.h>
+
+#include <algorithm>
+#include <map>
+#include <regex>
+#include <set>
+
+#include "engine/data/readers.h"
+#include "engine/formats/zip.h"
+
+namespace parrotlet {
+namespace {
+
+using Tree = std::unique_ptr<xmlDoc, void (*)(xmlDoc*)>;
+using Words = std::initializer_list<std::string_view>;
+
+constexpr size_t largest_markup = 128 << 20;
+constexpr int quietly_and_offline = XML_PARSE_NOERROR | XML_PARSE_NOWARNING | XML_PARSE_NONET;
+
+std::string_view view_of(const xmlChar* text) {
+    return text != nullptr ? reinterpret_cast<const char*>(text) : "";
+}
+
+bool is_one_of(const xmlNode& node, Words names) {
+    return node.type == XML_ELEMENT_NODE && std::ranges::count(names, view_of(node.name)) > 0;
+}
+
+std::string attribute(const xmlNode& node, const char* name) {
+    const std::unique_ptr<xmlChar, void (*)(void*)> value(xmlGetProp(&node, reinterpret_cast<const xmlChar*>(name)),
+                                                          xmlFree);
+    return std::string(view_of(value.get()));
+}
+
+/// In the order of the text. `enter` says whether to look inside, and `leave` follows whatever was entered.
+void walk(
+    const Tree& tree, const std::function<bool(const xmlNode&)>& enter,
+    const std::function<void(const xmlNode&)>& leave = [](const xmlNode&) {}) {
+    const xmlNode* const root = xmlDocGetRootElement(tree.get());
+    if (root == nullptr) return;
+    for (const xmlNode* node = root; node != nullptr; node = node->next) {
+        bool is_entered = enter(*node);
+        while (is_entered && node->type == XML_ELEMENT_NODE && node->children != nullptr)
+            is_entered = enter(*(node = node->children));
+        if (is_entered) leave(*node);
+        while (node->next == nullptr && node->parent != root->parent) leave(*(node = node->parent));
+    }
+}
+
+Tree xml_in(const Zip& zip, const std::string& path, const Input& archive) {
+    const Zip::Entry* entry = zip.find(path);
+    const std::string bytes = entry != nullptr ? zip.open(*entry).whole(largest_markup) : "";
+    Tree tree(xmlReadMemory(bytes.data(), static_cast<int>(bytes.size()), nullptr, nullptr, quietly_and_offline),
+              xmlFreeDoc);
+    if (!tree) throw Unreadable(archive.name, "its " + path + " is missing or damaged; save it again");
+    return tree;
+}
+
+/// Lays out a page as a browser would: white space collapses, and blocks stand on lines of their own.
+class PageText {
+public:
+    explicit PageText(const Tree& tree) {
+        walk(tree, [this](const xmlNode& node) { return enter(node); }, [this](const xmlNode& node) { leave(node); });
+        if (!text.empty() && !text.ends_with('\n')) text += '\n';
+    }
+
+    std::string text;
+
+private:
+    bool enter(const xmlNode& node) {
+        if (node.type == XML_TEXT_NODE || node.type == XML_CDATA_SECTION_NODE) write(view_of(node.content));
+        if (is_one_of(node, {"script", "style", "title", "template", "svg", "noscript"})) return false;
+        if (is_one_of(node, {"pre"})) ++preformatted_;
+        if (is_one_of(node, {"br"})) ++line_ends_;
+        if (is_one_of(node, {"td", "th"})) gap_ = '\t';
+        end_lines_for(node);
+        return true;
+    }
+
+    void leave(const xmlNode& node) {
+        if (is_one_of(node, {"pre"})) --preformatted_;
+        end_lines_for(node);
+    }
+
+    void end_lines_for(const xmlNode& node) {
+        if (is_one_of(node, {"p", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "table", "ul", "ol", "dl",
+                             "hr", "figure", "section", "article"}))
+            line_ends_ = 2;
+        if (is_one_of(node, {"div", "li", "tr", "dt", "dd", "caption", "figcaption", "header", "footer", "nav", "aside",
+                             "main", "address", "summary", "option"}))
+            line_ends_ = std::max<size_t>(line_ends_, 1);
+    }
+
+    void write(std::string_view words) {
+        for (const char byte : words) {
+            if (preformatted_ == 0 && is_blank({&byte, 1})) {
+                if (gap_ == '\0') gap_ = ' ';
+                continue;
+            }
+            if (!text.empty() && line_ends_ > 0)
+                text.append(std::min<size_t>(line_ends_, 2) - (text.ends_with('\n') ? 1 : 0), '\n');
+            if (!text.empty() && line_ends_ == 0 && gap_ != '\0') text += gap_;
+            text += byte;
+            line_ends_ = 0;
+            gap_ = '\0';
+        }
+    }
+
+    size_t preformatted_ = 0;
+    size_t line_ends_ = 0;  ///< Owed before the next word, like the gap.
+    char gap_ = '\0';
+};
+
+std::string text_of_page(const Input& input, std::string encoding) {
+    const std::string bytes = input.whole(largest_markup);
+    // A page may say what its encoding is. One that can say so in ASCII is not UTF-16, whatever it says.
+    static const std::regex declared(
+        R"(<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s{0,9}=\s{0,9}["']?(?!utf-?16)([\w-]{1,40}))",
+        std::regex::icase);
+    const std::string start = bytes.substr(0, 2048);
+    if (std::smatch found; encoding.empty() && std::regex_search(start, found, declared)) encoding = found.str(1);
+    const std::string markup = TextReader(Input::of_memory(input.name, bytes), encoding).take_all();
+    const Tree tree(htmlReadMemory(markup.data(), static_cast<int>(markup.size()), nullptr, "UTF-8",
+                                   quietly_and_offline | HTML_PARSE_RECOVER | HTML_PARSE_IGNORE_ENC | XML_PARSE_HUGE),
+                    xmlFreeDoc);
+    return PageText(tree).text;
+}
+
+void add_paragraphs(const Tree& tree, std::string& text) {
+    const auto enter = [&](const xmlNode& node) {
+        if (node.type == XML_TEXT_NODE && is_one_of(*node.parent, {"t"})) text += view_of(node.content);
+        if (is_one_of(node, {"tab"})) text += '\t';
+        if (is_one_of(node, {"br", "cr"})) text += '\n';
+        if (is_one_of(node, {"noBreakHyphen"})) text += '-';
+        // Tab stops, tracked changes that are gone, second copies for old programs, and the rules above footnotes.
+        return !is_one_of(node, {"pPr", "del", "moveFrom", "Fallback"}) &&
+               !(is_one_of(node, {"footnote", "endnote"}) && !attribute(node, "type").empty());
+    };
+    walk(tree, enter, [&](const xmlNode& node) { text += is_one_of(node, {"p"}) ? "\n" : ""; });
+}
+
+/// The paths of a book's pages, in the order in which they are read.
+std::vector<std::string> spine_of(const Zip& book, const Input& input) {
+    std::filesystem::path package;
+    walk(xml_in(book, "META-INF/container.xml", input), [&](const xmlNode& node) {
+        if (is_one_of(node, {"rootfile"}) && package.empty()) package = attribute(node, "full-path");
+        return true;
+    });
+    std::map<std::string, std::string> links;
+    std::vector<std::string> pages;
+    walk(xml_in(book, package, input), [&](const xmlNode& node) {
+        if (is_one_of(node, {"item"})) links[attribute(node, "id")] = attribute(node, "href");
+        if (is_one_of(node, {"itemref"})) pages.push_back(attribute(node, "idref"));
+        return true;
+    });
+    for (std::string& page : pages) {
+        const std::unique_ptr<char, void (*)(void*)> link(xmlURIUnescapeString(links[page].c_str(), 0, nullptr),
+                                                          xmlFree);
+        page = (package.parent_path() / link.get()).lexically_normal();
+    }
+    return pages;
+}
+
+}  // namespace
+
+void read_html(const Input& input, Collector& collector) {
+    collector.add({.text = text_of_page(input, collector.source.encoding)});
+}
+
+void read_docx(const Input& input, Collector& collector) {
+    const Zip zip(input.name, input.whole(largest_packed_document));
+    zip.check_expansion();
+    Document document;
+    add_paragraphs(xml_in(zip, "word/document.xml", input), document.text);
+    for (const char* notes : {"word/footnotes.xml", "word/endnotes.xml"}) {
+        if (zip.find(notes) != nullptr) add_paragraphs(xml_in(zip, notes, input), document.text);
+    }
+    collector.add(document);
+}
+
+void read_epub(const Input& input, Collector& collector) {
+    const Zip book(input.name, input.whole(largest_packed_document));
+    book.check_expansion();
+    if (book.find("META-INF/rights.xml") != nullptr || book.find("META-INF/license.lcpl") != nullptr)
+        throw Unreadable(input.name, "it is locked (DRM); use a copy that is not");
+    Document document;
+    std::set<std::string> seen;
+    for (const std::string& path : spine_of(book, input)) {
+        if (!seen.insert(path).second) continue;
+        try {
+            const Zip::Entry* page = book.find(path);
+            if (page == nullptr) throw Unreadable(input.name + '/' + path, "the book lists it, but lacks it");
+            const std::string text = text_of_page(book.open(*page), {});
+            if (!text.empty() && !document.text.empty()) document.text += '\n';
+            document.text += text;
+        } catch (const Unreadable& error) {
+            collector.leave_out(error.place, error.reason);
+        }
+    }
+    collector.add(document);
+}
+
+}  // namespace parrotlet
