@@ -13,7 +13,7 @@ void read_plain_text(const Input& input, Collector& collector) {
         is_last = stream.peek().empty();
         size_t start = 1;
         for (size_t at = text.find(separator, 1); at != std::string::npos; at = text.find(separator, at + 1)) {
-            const size_t end = at + separator.size();
+            const size_t end = std::min(text.find_first_not_of(" \t", at + separator.size()), text.size());
             if (text[at - 1] != '\n' || (end < text.size() ? text[end] != '\n' : !is_last)) continue;
             collector.add({.text = text.substr(start, at - start)});
             start = std::min(end + 1, text.size());
@@ -22,7 +22,7 @@ void read_plain_text(const Input& input, Collector& collector) {
             collector.add({.text = text.substr(start)});
         } else if (constexpr size_t longest_piece = 1 << 20; text.size() - start > longest_piece) {
             // The end may be the start of a separator.
-            const size_t end = character_start(text, text.size() - separator.size());
+            const size_t end = character_start(text, text.size() - 4 * separator.size());
             collector.add({.text = text.substr(start, end - start), .goes_on = true});
             start = end;
         }

@@ -42,7 +42,7 @@ size_t Row::filled() const {
 
 std::optional<Row> TableRows::next(size_t width) {
     for (std::string line; take_line(line);) {
-        if (is_blank(line)) continue;
+        if (is_blank(line) || line.starts_with("```")) continue;  // As around a table that a chatbot wrote.
         if (Row row{.line = lines_taken_, .cells = split(line, width)}; row.filled() > 0) return row;
     }
     return {};

@@ -10,7 +10,7 @@
 namespace parrotlet::recipe {
 
 bool is_small(const ModelConfig& base) {
-    return Layout(base).count < 30'000'000;
+    return Layout(base).count < 20'000'000;
 }
 
 std::vector<Trainable> trainables_for(const TrainOptions& options, const BaseModel& base, double tokens_learned) {
@@ -51,8 +51,8 @@ double useful_tokens_for(const RunSettings& settings) {
     const double tokens = real(settings.text.tokens);
     if (is_small(settings.model)) return most_passes * tokens;
     // A large model learns a style in a few passes. A few facts need more, and then cost little.
-    constexpr double enough_for_facts = 30'000;
-    return std::clamp(enough_for_facts, 4 * tokens, 20 * tokens);
+    constexpr double enough_for_facts = 20'000;
+    return std::clamp(enough_for_facts, 4 * tokens, 10 * tokens);
 }
 
 size_t fine_tuning_batch_for(double tokens, size_t length) {
@@ -64,9 +64,11 @@ size_t fine_tuning_batch_for(double tokens, size_t length) {
 double fine_tuning_rate_for(const RunSettings& settings, size_t steps) {
     const double narrowness = 576 / real(settings.model.width);
     const double brevity = std::pow(100 / real(std::max<size_t>(steps, 100)), 0.25);
-    if (settings.trainable.rank > 0) return 2e-3 * std::sqrt(narrowness * 16 / real(settings.trainable.rank)) * brevity;
+    if (settings.trainable.rank > 0)
+        return (is_small(settings.model) ? 2e-3 : 6e-4) * std::sqrt(narrowness * 16 / real(settings.trainable.rank)) *
+               brevity;
     if (is_small(settings.model)) return learning_rate_for(settings, steps) / 2;
-    return (settings.trainable.is_everything() ? 2e-4 : 5e-4) * narrowness * brevity;
+    return (settings.trainable.is_everything() ? 5e-5 : 2e-4) * narrowness * brevity;
 }
 
 }  // namespace parrotlet::recipe

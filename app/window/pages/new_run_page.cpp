@@ -198,14 +198,18 @@ void NewRunPage::show_plan(const event::PlanProposed& proposal) {
                             .arg(method_text(settings.trainable), compact(Layout(model, settings.trainable).count),
                                  compact(settings.parameters));
     }
+    QStringList remarks;
     if (settings.converses() && settings.text.conversations >= 10)
-        lines << tr("Up to a tenth of the conversations are held out, to test it on.");
+        remarks << tr("Up to a tenth of the conversations are held out, to test it on.");
     if (settings.text.longest_conversation > settings.length() + 1)
-        lines << tr("Conversations of more than %1 tokens are learned in parts.").arg(whole_number(settings.length()));
-    if (plan.end.seconds > 0 && plan.expected_steps == plan.end.step) {
-        lines << tr("It will end early, as more passes would only memorise this text.");
+        remarks
+            << tr("Conversations of more than %1 tokens are learned in parts.").arg(whole_number(settings.length()));
+    if (settings.converses() && !settings.is_fine_tuning() && settings.text.tokens < 50'000) {
+        remarks << tr("So few examples teach a new model little. Start from one that knows the language.");
+    } else if (plan.end.seconds > 0 && plan.expected_steps == plan.end.step) {
+        remarks << tr("It will end early, as more passes would only memorise this text.");
     }
-    plan_->setText(lines.join('\n'));
+    plan_->setText(lines.join('\n') + (remarks.empty() ? QString() : "\n\n" + remarks.join(' ')));
     advanced_->show_plan(plan);
     text_->show_tokens(proposal.tokens);
 }
