@@ -13,8 +13,10 @@ namespace {
 void print_json(const Document& document, bool is_new) {
     if (!document.messages.empty()) {
         Json messages;
-        for (const Message& message : document.messages)
+        for (const Message& message : document.messages) {
             messages.push_back({{"role", message.role}, {"content", message.content}});
+            if (message.is_only_given) messages.back()["weight"] = 0;
+        }
         std::cout << Json{{"messages", messages}} << '\n';
         return;
     }

@@ -155,6 +155,7 @@ void add_source(Command& command, TextSource& source) {
         .add_option("--columns", source.columns,
                     "The column of the text, or those of QUESTION,ANSWER; numbers if there is no header")
         ->delimiter(',')
+        ->type_name("A[,B]")
         ->allow_extra_args(false);
 }
 

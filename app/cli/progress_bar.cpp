@@ -24,8 +24,8 @@ void describe(const Run& run) {
         std::cerr << fmt::format("Fine-tuning {}: {}, at a learning rate of {:.2g}\n", printable(settings.origin.name),
                                  name_of(settings.trainable), settings.learning_rate);
     if (settings.converses())
-        std::cerr << fmt::format("Learning from {} conversations, and validating on {} others\n",
-                                 settings.text.conversations, settings.validation.conversations);
+        std::cerr << fmt::format("Learning from {} documents, of which {} are conversations, and validating on {}\n",
+                                 settings.text.documents, settings.text.conversations, settings.validation.documents);
     if (settings.text.longest_conversation > settings.length() + 1)
         std::cerr << fmt::format(
             "Conversations of more than {} tokens (--context) are learned in parts; the longest has {}\n",

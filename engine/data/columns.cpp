@@ -38,25 +38,21 @@ std::optional<size_t> find_word(const Names& plain_names, Words words) {
 }
 
 std::optional<Columns> usual_columns(const Names& plain) {
-    if (const auto messages = find_word(plain, {"messages", "conversation", "dialogue", "dialog", "chat"}))
-        return Columns{.messages = messages};
     const auto question = find_word(
-        plain, {"instruction", "question", "prompt", "query", "user", "human", "input", "request", "problem", "q"});
+        plain, {"instruction", "question", "prompt", "query", "user", "human", "input", "request", "problem"});
     const auto answer = find_word(plain, {"answer", "response", "completion", "output", "assistant", "reply",
-                                          "solution", "bot", "gpt", "target", "a"});
+                                          "solution", "bot", "gpt", "target"});
     if (question && answer) return Columns{.question = question, .answer = answer};
+    // Beside a column B, A is one of several choices.
+    if (find_word(plain, {"q"}) && find_word(plain, {"a"}) && !find_word(plain, {"b"}))
+        return Columns{.question = find_word(plain, {"q"}), .answer = find_word(plain, {"a"})};
+    if (const auto messages = find_word(plain, {"messages", "conversations"})) return Columns{.messages = messages};
     if (const auto text =
             find_word(plain, {"text", "content", "body", "document", "story", "article", "lyric", "poem"}))
         return Columns{.text = text};
+    if (const auto messages = find_word(plain, {"conversation", "dialogue", "dialog", "chat"}))
+        return Columns{.messages = messages};
     return {};
-}
-
-const Json* field_of(const Json& object, Words names) {
-    if (!object.is_object()) return nullptr;
-    for (const auto& [key, value] : object.items()) {
-        if (std::ranges::count(names, ascii_lower_case(trimmed(key))) > 0) return &object[key];
-    }
-    return nullptr;
 }
 
 const Json* role_of(const Json& message) {
@@ -64,7 +60,7 @@ const Json* role_of(const Json& message) {
 }
 
 const Json* content_of(const Json& message) {
-    return field_of(message, {"content", "value", "text"});
+    return field_of(message, {"content", "value", "text", "parts"});
 }
 
 /// Content may also come as a list of parts.
@@ -75,7 +71,8 @@ std::string text_of(const Json& value, std::string_view what) {
     for (const Json& part : value) {
         const Json* words = field_of(part, {"text"});
         if (!value.is_array() || words == nullptr || !words->is_string())
-            throw BadRow(fmt::format("its {} is not text", what));
+            throw BadRow(
+                fmt::format(R"(its {} is not text; give each record one (from pandas, with orient="records"))", what));
         text += with_unix_line_ends(*words);
     }
     return text;
@@ -100,7 +97,12 @@ void add_messages(const Json& list, Messages& messages) {
         const std::string role = usual_role(required_text(*role_of(message), "role"));
         const std::string what = role + "'s message";
         const Json& content = *content_of(message);
-        messages.push_back({role, role == "assistant" ? required_text(content, what) : text_of(content, what)});
+        const Json* weight = field_of(message, {"weight"});
+        if (role == "system" && messages.size() == 1 && messages.front().role == "system")
+            messages.clear();  // The column's.
+        messages.push_back({.role = role,
+                            .content = role == "assistant" ? required_text(content, what) : text_of(content, what),
+                            .is_only_given = weight != nullptr && *weight == 0});
     }
 }
 
@@ -112,6 +114,16 @@ Json list_in(const Json& cell) {
 
 bool is_conversation(const Json& cell) {
     return cell.is_array() && !cell.empty() && role_of(cell.front()) != nullptr;
+}
+
+/// As in Alpaca: the earlier questions and answers, in pairs.
+void add_history(const Json& cell, Messages& messages) {
+    for (const Json& pair : cell.is_array() ? cell : list_in(cell)) {
+        if (!pair.is_array() || pair.size() != 2)
+            throw BadRow("its history is not a list of pairs of a question and an answer");
+        messages.push_back({"user", required_text(pair[0], "earlier question")});
+        messages.push_back({"assistant", required_text(pair[1], "earlier answer")});
+    }
 }
 
 Document document_of(const Columns& columns, const Cells& cells) {
@@ -126,6 +138,7 @@ Document document_of(const Columns& columns, const Cells& cells) {
     };
     if (std::string system = optional_text(columns.system, "system prompt"); !system.empty())
         messages.push_back({"system", std::move(system)});
+    if (columns.history) add_history(cells[*columns.history], messages);
     if (columns.question) {
         add_turns("user", cells[*columns.question], "question");
         if (const std::string context = optional_text(columns.context, "context"); !context.empty())
@@ -163,6 +176,7 @@ std::optional<Columns> Columns::among(const Names& names, const Names& wanted) {
     }
     if (!columns->text) columns->system = find_word(plain, {"system", "systemprompt"});
     if (columns->question) columns->context = find_word(plain, {"input", "context"});
+    if (columns->question) columns->history = find_word(plain, {"history"});
     return columns;
 }
 
@@ -176,6 +190,7 @@ Table Columns::describe(const std::string& file, const Names& names) const {
     for (const auto& [use, column] : {std::pair("text", text),
                                       {"messages", messages},
                                       {"system", system},
+                                      {"history", history},
                                       {"question", question},
                                       {"context", context},
                                       {"answer", answer}}) {
@@ -194,6 +209,20 @@ void Columns::add_row(const Cells& cells, const std::function<std::string()>& pl
 
 bool is_same_column(std::string_view one, std::string_view other) {
     return plain_name(one) == plain_name(other);
+}
+
+const Json* field_of(const Json& object, Words names) {
+    if (!object.is_object()) return nullptr;
+    for (const auto& [key, value] : object.items()) {
+        if (std::ranges::count(names, ascii_lower_case(trimmed(key))) > 0) return &object[key];
+    }
+    return nullptr;
+}
+
+bool is_usual_message(const Json& record) {
+    if (!is_message(record) || !role_of(record)->is_string()) return false;
+    const std::string role = usual_role(*role_of(record));
+    return role == "user" || role == "assistant" || role == "system";
 }
 
 bool is_message(const Json& record) {

@@ -12,7 +12,7 @@ using Cells = std::vector<nlohmann::ordered_json>;
 
 /// Indices. There is a text, or messages, or a question and an answer.
 struct Columns {
-    std::optional<size_t> text, messages, system, question, context, answer;
+    std::optional<size_t> text, messages, system, history, question, context, answer;
 
     /// Those that the user named, if all are there, or else those with the usual names.
     static std::optional<Columns> among(const std::vector<std::string>& names, const std::vector<std::string>& wanted);
@@ -27,8 +27,14 @@ struct Columns {
 /// Whether two names are the same but for letter case, spaces and punctuation.
 bool is_same_column(std::string_view one, std::string_view other);
 
-/// Whether it is one turn of a conversation.
+/// Whether it is one turn of a conversation,
 bool is_message(const nlohmann::ordered_json& record);
+/// and that of a user, an assistant or the system.
+bool is_usual_message(const nlohmann::ordered_json& record);
+
+/// The first that has one of these names, in any letter case. Null if there is none.
+const nlohmann::ordered_json* field_of(const nlohmann::ordered_json& object,
+                                       std::initializer_list<std::string_view> names);
 
 /// The reason to give where `among` finds nothing.
 std::string columns_are_unclear(const std::vector<std::string>& names);

@@ -13,7 +13,7 @@
 namespace parrotlet {
 namespace {
 
-constexpr char field_end = '\xff';  // Of a role or a message. UTF-8 never has it.
+constexpr char field_end = '\xff';  // Of each field of a message. UTF-8 never has it.
 constexpr auto read_and_write = std::ios::binary | std::ios::in | std::ios::out | std::ios::trunc;
 
 Messages messages_in(std::string_view bytes) {
@@ -23,7 +23,8 @@ Messages messages_in(std::string_view bytes) {
         return field;
     };
     Messages messages;
-    while (!bytes.empty()) messages.push_back({.role = take_field(), .content = take_field()});
+    while (!bytes.empty())
+        messages.push_back({.role = take_field(), .content = take_field(), .is_only_given = !take_field().empty()});
     return messages;
 }
 
@@ -48,7 +49,8 @@ void Corpus::add(const Document& document) {
         next_.size += bytes.size();
     };
     write(document.text);
-    for (const Message& message : document.messages) write(message.role + field_end + message.content + field_end);
+    for (const Message& message : document.messages)
+        write(message.role + field_end + message.content + field_end + (message.is_only_given ? "0" : "") + field_end);
     check_files();
     if (document.goes_on) return;
     next_.hash = XXH3_64bits_digest(hash_.get());
@@ -61,7 +63,9 @@ void Corpus::add(const Document& document) {
 }
 
 void Corpus::hold_out(std::uint64_t seed, size_t most_bytes) {
-    if (!hold_out_conversations(seed, most_bytes) && conversations_ < documents_) hold_out_end(most_bytes);
+    if (conversations_ > 0 && conversations_ < documents_) most_bytes /= 2;
+    hold_out_end(most_bytes);
+    hold_out_conversations(seed, most_bytes);
 }
 
 size_t Corpus::hold_out_from(size_t first) {
@@ -77,7 +81,7 @@ size_t Corpus::hold_out_from(size_t first) {
     return 0;
 }
 
-bool Corpus::hold_out_conversations(std::uint64_t seed, size_t most_bytes) {
+void Corpus::hold_out_conversations(std::uint64_t seed, size_t most_bytes) {
     constexpr size_t fewest = 10, most = 2000;
     std::map<std::uint64_t, Entry> drawn;
     for_entries(0, documents_, [&](const Entry& entry) {
@@ -85,7 +89,7 @@ bool Corpus::hold_out_conversations(std::uint64_t seed, size_t most_bytes) {
             drawn.try_emplace(XXH3_64bits_withSeed(&entry.hash, sizeof(entry.hash), seed), entry);
         if (drawn.size() > most) drawn.erase(std::prev(drawn.end()));
     });
-    if (drawn.size() < fewest) return false;
+    if (drawn.size() < fewest) return;
     std::vector<Entry> candidates;
     for (const auto& [lot, entry] : drawn) candidates.push_back(entry);
     const auto copies = count_copies(candidates);
@@ -97,7 +101,6 @@ bool Corpus::hold_out_conversations(std::uint64_t seed, size_t most_bytes) {
         validation_.push_back(entry);
         held_bytes_[entry.hash] = entry.size;
     }
-    return held > 0;
 }
 
 void Corpus::hold_out_end(size_t most_bytes) {

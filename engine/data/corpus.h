@@ -22,7 +22,7 @@ public:
 
     void add(const Document& document);
 
-    /// Holds out a seeded tenth of the conversations, or else the end of the text, with `most_bytes` at most.
+    /// Holds out a seeded tenth of the conversations, and the end of the text, with `most_bytes` at most.
     /// Whatever is held out is taken from every copy of its document.
     void hold_out(std::uint64_t seed, size_t most_bytes);
     /// Holds out the documents from this one on instead. Returns how many earlier ones are copies of them, and go too.
@@ -44,7 +44,7 @@ private:
     /// Those of the training part, less what is held out of each.
     void for_training(const std::function<void(const Entry&)>& visit);
     std::unordered_map<std::uint64_t, size_t> count_copies(const std::vector<Entry>& wanted);
-    bool hold_out_conversations(std::uint64_t seed, size_t most_bytes);
+    void hold_out_conversations(std::uint64_t seed, size_t most_bytes);
     void hold_out_end(size_t most_bytes);
     std::string read(size_t offset, size_t size);
     void read_document(const Entry& entry, const TakeDocument& take);

@@ -6,6 +6,8 @@
 
 #include "engine/data/columns.h"
 #include "engine/data/readers.h"
+#include "engine/formats/reading.h"
+#include "engine/text/utf8.h"
 
 namespace parrotlet {
 namespace {
@@ -18,8 +20,8 @@ public:
     Records(std::string file, Collector& collector) : file_(std::move(file)), collector_(collector) {}
 
     void add(Json& record, const Place& place) {
-        if (is_message(record)) {
-            loose_messages_.push_back(std::move(record));
+        if (collector_.source.columns.empty() && is_usual_message(record)) {
+            add_loose_message(record, place);
         } else if (record.is_object()) {
             add_fields(record, place);
         } else if (record.is_string() || record.is_array()) {
@@ -29,12 +31,22 @@ public:
         }
     }
 
-    /// Messages that stand on their own are one conversation.
-    void finish() {
-        if (!loose_messages_.empty()) add_cell({.messages = 0}, loose_messages_, [this] { return file_; });
+    void end_conversation() {
+        if (!loose_messages_.empty()) add_cell({.messages = 0}, loose_messages_, [this] { return loose_place_; });
+        loose_messages_ = Json::array();
     }
 
 private:
+    /// Messages that stand on their own are one conversation, until its id changes or it grows past any context.
+    void add_loose_message(Json& message, const Place& place) {
+        constexpr size_t most = 1000;
+        const Json* id = field_of(message, {"conversation_id", "conversation", "chat_id", "thread_id", "session_id"});
+        const Json own = id != nullptr ? *id : Json();
+        if (std::exchange(loose_id_, own) != own || loose_messages_.size() == most) end_conversation();
+        if (loose_messages_.empty()) loose_place_ = place() + " and the rest of its conversation";
+        loose_messages_.push_back(std::move(message));
+    }
+
     void add_cell(const Columns& columns, Json& value, const Place& place) {
         Cells cells;
         cells.push_back(std::move(value));
@@ -61,8 +73,10 @@ private:
         columns_ = Columns::among(names, collector_.source.columns);
         // The only text needs no known name, unless the other records show that this one has lost a field.
         const auto is_text = [](const Json& cell) { return cell.is_string(); };
-        if (!columns_ && std::exchange(is_first_, false) && std::ranges::count_if(cells, is_text) == 1)
-            only_text_ = {names, static_cast<size_t>(std::ranges::find_if(cells, is_text) - cells.begin())};
+        const auto text = std::ranges::find_if(cells, is_text);
+        if (!columns_ && is_first_ && std::ranges::count_if(cells, is_text) == 1 &&
+            text->get_ref<const std::string&>().find(' ') != std::string::npos)
+            only_text_ = {names, static_cast<size_t>(text - cells.begin())};
         if (!columns_ && !names.empty() && names == only_text_.first) columns_ = Columns{.text = only_text_.second};
         is_first_ = false;
         collector_.note(columns_.value_or(Columns()).describe(file_, names));
@@ -75,6 +89,8 @@ private:
     bool is_first_ = true;
     std::pair<std::vector<std::string>, size_t> only_text_;
     Json loose_messages_ = Json::array();
+    Json loose_id_;
+    std::string loose_place_;
 };
 
 std::string without_code(const Json::exception& error) {
@@ -83,25 +99,22 @@ std::string without_code(const Json::exception& error) {
 }
 
 /// The library copies a record's fields as it adds more, by recursion.
-void check_depth(int depth) {
-    constexpr int deepest = 64;
+void check_depth(size_t depth) {
+    constexpr size_t deepest = 64;
     if (depth > deepest) throw std::length_error(fmt::format("it is nested more than {} deep", deepest));
 }
 
 void read_lines(TextReader& stream, Records& records, Collector& collector) {
     size_t number = 0;
     const auto place = [&] { return fmt::format("{}, line {}", stream.name(), number); };
-    const auto is_kept = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-        check_depth(depth);
-        return true;
-    };
     for (std::string line; stream.take_line(line);) {
         ++number;
         std::string_view text = trimmed(line);
         if (text.ends_with(',')) text.remove_suffix(1);  // As in lines that were cut from a list.
         if (text.empty()) continue;
         try {
-            Json record = Json::parse(text, is_kept);
+            check_depth(depth_of(text));
+            Json record = Json::parse(text);
             records.add(record, place);
         } catch (const Json::exception& error) {
             const std::string cause = without_code(error);
@@ -115,47 +128,79 @@ void read_lines(TextReader& stream, Records& records, Collector& collector) {
     }
 }
 
-/// The list in an object such as {"version": 1, "data": […]}. Null if the object is a record itself.
-Json* wrapped_list(Json& object, const std::vector<std::string>& wanted) {
-    std::vector<std::string> names;
-    std::vector<Json*> lists;
-    for (const auto& field : object.items()) {
-        names.push_back(field.key());
-        if (field.value().is_array() && !field.value().empty()) lists.push_back(&field.value());
-    }
-    if (lists.size() != 1 || is_message(lists[0]->front())) return nullptr;
-    return Columns::among(names, wanted).value_or(Columns()).question ? nullptr : lists[0];
+constexpr size_t largest_record = 64 << 20;
+
+void check_length(size_t bytes) {
+    if (bytes > largest_record)
+        throw std::length_error(
+            fmt::format("it has a value of more than {} MiB; save it as a list of records, or as JSON Lines",
+                        largest_record >> 20U));
 }
 
-void read_whole(TextReader& stream, Records& records, Collector& collector) {
-    constexpr size_t largest_record = 64 << 20;
-    size_t number = 0;
+/// The field with the records of an object such as {"version": 1, "data": […]}. Empty if it is a record itself.
+std::optional<std::string> wrapped_list(const Json& object, const std::vector<std::string>& wanted) {
+    std::vector<std::string> names, lists;
+    for (const auto& field : object.items()) {
+        names.push_back(field.key());
+        const Json& value = field.value();
+        if (value.is_array() && !value.empty() && !is_message(value.front()) &&
+            (value.front().is_structured() || object.size() == 1))
+            lists.push_back(field.key());
+    }
+    if (const std::optional<Columns> own = Columns::among(names, wanted)) {
+        const std::optional<size_t> column = own->text ? own->text : own->messages;
+        return column && std::ranges::count(lists, names[*column]) > 0 ? std::optional(names[*column]) : std::nullopt;
+    }
+    if (lists.size() > 1)
+        throw std::length_error(
+            fmt::format("it has several lists of records, such as {:.40} and {:.40}; save the one to learn from as a "
+                        "file of its own",
+                        lists[0], lists[1]));
+    return lists.empty() ? std::nullopt : std::optional(lists[0]);
+}
+
+void read_value(TextReader& stream, const std::function<void(Json&)>& add, Collector& collector) {
+    std::string text;
+    while (!stream.peek().empty()) check_length((text += stream.take()).size());
+    check_depth(depth_of(text));
+    Json whole = Json::parse(text);
+    const std::optional<std::string> list =
+        whole.is_object() ? wrapped_list(whole, collector.source.columns) : std::nullopt;
+    if (!list) {
+        add(whole);
+        return;
+    }
+    for (const auto& field : whole.items()) {
+        if (field.value().is_string())
+            collector.leave_out(stream.name() + ", field " + field.key(), "it is outside the records");
+    }
+    std::ranges::for_each(whole[*list], add);
+}
+
+/// Each record is let go once it has been added.
+void read_list(TextReader& stream, const std::function<void(Json&)>& add) {
     size_t start = 0;
-    bool is_list = false;
-    const auto place = [&] { return fmt::format("{}, record {}", stream.name(), number); };
-    const auto add = [&](Json& record) {
-        ++number;
-        records.add(record, place);
-    };
     const auto is_kept = [&](int depth, Json::parse_event_t event, Json& element) {
         using enum Json::parse_event_t;
-        check_depth(depth);
-        if (stream.position() - start > largest_record)
-            throw std::length_error(
-                fmt::format("it has a value of more than {} MiB; save it as a list of records, or as JSON Lines",
-                            largest_record >> 20U));
-        if (depth == 0 && event == array_start) is_list = true;
-        if (!is_list || depth != 1 || event == object_start || event == array_start) return true;
+        check_depth(static_cast<size_t>(depth));
+        check_length(stream.position() - start);
+        if (depth != 1 || event == object_start || event == array_start) return true;
         add(element);
         start = stream.position();
         return false;
     };
+    std::istream text(&stream);
+    std::ignore = Json::parse(text, is_kept);
+}
+
+void read_whole(TextReader& stream, Records& records, Collector& collector) {
+    size_t number = 0;
+    const auto add = [&](Json& record) {
+        ++number;
+        records.add(record, [&] { return fmt::format("{}, record {}", stream.name(), number); });
+    };
     try {
-        std::istream text(&stream);
-        Json whole = Json::parse(text, is_kept);
-        if (is_list) return;
-        Json* list = whole.is_object() ? wrapped_list(whole, collector.source.columns) : nullptr;
-        list != nullptr ? void(std::ranges::for_each(*list, add)) : add(whole);
+        trimmed(stream.peek()).starts_with('[') ? read_list(stream, add) : read_value(stream, add, collector);
     } catch (const Json::exception& error) {
         throw Unreadable(stream.name(), fmt::format("it is not valid JSON ({}); mend it there", without_code(error)));
     } catch (const std::length_error& error) {
@@ -163,15 +208,15 @@ void read_whole(TextReader& stream, Records& records, Collector& collector) {
     }
 }
 
-/// By what it holds, since each kind is often saved under the other's name. A broken first line still counts.
-bool is_json_lines(std::string_view start) {
-    start = trimmed(start);
+/// By what it holds, since each kind is often saved under the other's name. The name decides if the first line is
+/// broken.
+bool is_json_lines(TextReader& stream) {
+    const std::string_view start = trimmed(stream.peek());
     const size_t end = start.find('\n');
     if (end == std::string_view::npos) return false;
     const std::string_view first = trimmed(start.substr(0, end));
-    const std::string_view rest = trimmed(start.substr(end));
-    return Json::accept(first) ||
-           (!first.starts_with('[') && !first.ends_with('[') && first != "{" && rest.starts_with('{'));
+    return Json::accept(first) || (!ascii_lower_case(stream.name()).ends_with(".json") && !first.starts_with('[') &&
+                                   !first.ends_with('[') && first != "{");
 }
 
 }  // namespace
@@ -179,8 +224,8 @@ bool is_json_lines(std::string_view start) {
 void read_json_records(const Input& input, Collector& collector) {
     TextReader stream(input, collector.source.encoding);
     Records records(input.name, collector);
-    (is_json_lines(stream.peek()) ? read_lines : read_whole)(stream, records, collector);
-    records.finish();
+    (is_json_lines(stream) ? read_lines : read_whole)(stream, records, collector);
+    records.end_conversation();
 }
 
 }  // namespace parrotlet

@@ -118,8 +118,10 @@ std::string text_of_page(const Input& input, std::string encoding) {
     static const std::regex declared(
         R"(<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s{0,9}=\s{0,9}["']?(?!utf-?16)([\w-]{1,40}))",
         std::regex::icase);
+    static const std::regex latin("iso-?8859-1|latin-?1", std::regex::icase);  // Which the HTML standard redefines.
     const std::string start = bytes.substr(0, 2048);
-    if (std::smatch found; encoding.empty() && std::regex_search(start, found, declared)) encoding = found.str(1);
+    if (std::smatch found; encoding.empty() && std::regex_search(start, found, declared))
+        encoding = std::regex_match(found.str(1), latin) ? "windows-1252" : found.str(1);
     const std::string markup = TextReader(Input::of_memory(input.name, bytes), encoding).take_all();
     const Tree tree(htmlReadMemory(markup.data(), static_cast<int>(markup.size()), nullptr, "UTF-8",
                                    quietly_and_offline | HTML_PARSE_RECOVER | HTML_PARSE_IGNORE_ENC | XML_PARSE_HUGE),

@@ -79,8 +79,9 @@ Preparation::Preparation(const RunFolder& folder, const TextSource& source,
     read_source(source, survey_, keep, progress_, stop_);
     if (!is_divided_) return;
     Survey validation;
-    read_source({.files = {validation_file}, .encoding = source.encoding, .columns = source.columns}, validation, keep,
-                progress_, stop_);
+    TextSource given{.files = {validation_file}, .encoding = source.encoding};
+    if (has_columns(validation_file)) given.columns = source.columns;
+    read_source(given, validation, keep, progress_, stop_);
     if (const size_t copies = corpus_.hold_out_from(survey_.documents)) {
         validation.omissions.push_back(
             {fmt::format("{} of the documents", copies), "they are in the validation file too"});

@@ -187,12 +187,17 @@ void check_columns(const std::vector<std::string>& wanted, const Survey& survey)
             return std::ranges::any_of(table.uses, is_it);
         });
     };
-    if (survey.tables.empty() || std::ranges::any_of(survey.tables, has_them)) return;
+    if (wanted.empty() || std::ranges::any_of(survey.tables, has_them)) return;
+    if (survey.tables.empty()) fail("columns were chosen, but none of the files is a table or has JSON records");
     const Table& first = survey.tables.front();
     fail("no file has the columns {}; {} has {}", fmt::join(wanted, " and "), first.file, fmt::join(first.names, ", "));
 }
 
 }  // namespace
+
+bool has_columns(const fs::path& file) {
+    return extension_of(file) != "zip" && (reader_for(file) == read_table || reader_for(file) == read_json_records);
+}
 
 void read_source(const TextSource& source, Survey& survey, const TakeDocument& take, SharedProgress& progress,
                  const std::stop_token& stop) {

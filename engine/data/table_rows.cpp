@@ -7,7 +7,7 @@
 namespace parrotlet {
 namespace {
 
-enum class Quotes : std::uint8_t { by_the_rules, leniently, as_text };
+enum class Quotes : std::uint8_t { as_quotes, as_text };
 
 /// Empty unless the text is exactly one row.
 std::vector<std::string> parse(std::string_view text, char separator, Quotes quotes) {
@@ -20,7 +20,7 @@ std::vector<std::string> parse(std::string_view text, char separator, Quotes quo
     };
     const auto on_row = [](int /*last*/, void* own) { ++static_cast<Result*>(own)->rows; };
     csv_parser parser{};
-    csv_init(&parser, quotes == Quotes::by_the_rules ? CSV_STRICT | CSV_STRICT_FINI : 0);
+    csv_init(&parser, 0);
     const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
     csv_set_blk_size(&parser, text.size() + 2);
     csv_set_delim(&parser, static_cast<unsigned char>(separator));
@@ -30,8 +30,24 @@ std::vector<std::string> parse(std::string_view text, char separator, Quotes quo
     return is_sound ? std::move(result.cells) : std::vector<std::string>();
 }
 
-bool has_odd_quotes(const std::string& line) {
-    return std::ranges::count(line, '"') % 2 != 0;
+enum class Quoting : std::uint8_t { closed, open, broken };
+
+/// How a line leaves its cell. Only a quotation mark at the start of a cell opens it, and only one at its end closes
+/// it.
+Quoting quoting_after(std::string_view line, char separator, bool is_open) {
+    for (size_t at = line.find('"'); at != std::string_view::npos; at = line.find('"', at + 1)) {
+        if (!is_open) {
+            const size_t before = line.substr(0, at).find_last_not_of(' ');
+            is_open = before == std::string_view::npos || line[before] == separator;
+        } else if (line.substr(at).starts_with("\"\"")) {
+            ++at;
+        } else {
+            const size_t after = line.find_first_not_of(' ', at + 1);
+            if (after != std::string_view::npos && line[after] != separator) return Quoting::broken;
+            is_open = false;
+        }
+    }
+    return is_open ? Quoting::open : Quoting::closed;
 }
 
 }  // namespace
@@ -59,29 +75,21 @@ bool TableRows::take_line(std::string& line) {
     return true;
 }
 
-bool TableRows::opens_a_quote(std::string_view line) const {
-    const size_t quote = line.find('"');
-    const std::string_view before = line.substr(0, quote);
-    const size_t last = before.find_last_not_of(' ');
-    return quote != std::string_view::npos && (last == std::string_view::npos || before[last] == separator_);
-}
-
 std::vector<std::string> TableRows::split(const std::string& first_line, size_t width) {
     constexpr size_t longest_row = 16 << 20;
     std::string whole = first_line;
     std::vector<std::string> further;
-    std::string line;
-    for (bool is_open = opens_a_quote(whole) && has_odd_quotes(whole);
-         is_open && whole.size() < longest_row && take_line(line);) {
-        is_open = !has_odd_quotes(line);
+    Quoting quoting = quoting_after(whole, separator_, false);
+    for (std::string line; quoting == Quoting::open && whole.size() < longest_row && take_line(line);) {
+        quoting = quoting_after(line, separator_, true);
         (whole += '\n') += further.emplace_back(line);
     }
-    if (std::vector<std::string> cells = parse(whole, separator_, Quotes::by_the_rules); !cells.empty()) return cells;
+    if (quoting == Quoting::closed) return parse(whole, separator_, Quotes::as_quotes);
 
     lines_taken_ -= further.size();
     put_back_.insert(put_back_.begin(), further.begin(), further.end());
     std::vector<std::string> literal = parse(first_line, separator_, Quotes::as_text);
-    return literal.size() == width ? literal : parse(first_line, separator_, Quotes::leniently);
+    return literal.size() == width ? literal : parse(first_line, separator_, Quotes::as_quotes);
 }
 
 }  // namespace parrotlet

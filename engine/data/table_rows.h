@@ -25,7 +25,6 @@ public:
 
 private:
     bool take_line(std::string& line);
-    [[nodiscard]] bool opens_a_quote(std::string_view line) const;
     std::vector<std::string> split(const std::string& first_line, size_t width);
 
     TextReader& stream_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <set>
 
 #include "engine/data/columns.h"
 #include "engine/data/readers.h"
@@ -79,19 +80,26 @@ size_t words_in(const std::string& cell) {
     return static_cast<size_t>(std::ranges::count(trimmed(cell), ' ')) + 1;
 }
 
-/// A column of sentences among others of numbers and labels needs no known name.
+/// A column of sentences among others of numbers and dates needs no known name, unless those may be its answers.
 void choose_the_only_prose(Shape& shape) {
-    std::vector<size_t> words(shape.width());
+    const auto is_letter = [](unsigned char byte) { return byte >= 128 || std::isalpha(byte) != 0; };
+    std::set<size_t> with_words;
+    size_t words = 0, questions = 0;
     for (const Row& row : std::span(shape.rows).subspan(1)) {
-        for (size_t column = 0; column < std::min(words.size(), row.cells.size()); ++column)
-            words[column] += words_in(row.cells[column]);
+        for (size_t column = 0; column < std::min(shape.width(), row.cells.size()); ++column) {
+            const std::string& cell = row.cells[column];
+            if (std::ranges::none_of(cell, is_letter)) continue;
+            with_words.insert(column);
+            words += words_in(cell);
+            questions += cell.ends_with('?') ? 1 : 0;
+        }
     }
     const size_t rows = shape.rows.size() - 1;
-    const auto longest = static_cast<size_t>(std::ranges::max_element(words) - words.begin());
-    const auto has_phrases = [&](size_t count) { return count > 2 * rows; };
-    if (words.size() > 1 && (words[longest] <= 4 * rows || std::ranges::count_if(words, has_phrases) > 1)) return;
-    shape.columns = Columns{.text = longest};
-    shape.has_header = words[longest] > 4 * rows && words_in(shape.rows.front().cells[longest]) <= 2;
+    const bool is_prose = with_words.size() == 1 && words > 4 * rows;
+    if (shape.width() > 1 && (!is_prose || 2 * questions > rows)) return;
+    const size_t column = is_prose ? *with_words.begin() : 0;
+    shape.columns = Columns{.text = column};
+    shape.has_header = is_prose && words_in(shape.rows.front().cells[column]) <= 2;
 }
 
 /// Empty unless they are all numbers of columns.

@@ -60,6 +60,9 @@ private:
         const fs::path& destination = options_.destination;
         if (is_adapter() && !(source_.model.changes() && source_.model.changes()->has_adapters()))
             fail("{} has no adapter, since it was not fine-tuned with LoRA; export the whole model", source_.name);
+        // transformers would add the adapter to the model there, which may have it already.
+        if (is_adapter() && !hf_weights_in(destination).empty())
+            fail("{} holds a whole model; choose another folder for the adapter", destination.string());
         if (is_adapter() && type_ != ElementType::f32) fail("an adapter is written in f32");
         if (config_.is_genai())
             fail(
@@ -186,7 +189,7 @@ private:
             return;
         }
         std::vector<std::string> outdated{std::string(hf_index), "chat_template.jinja", "special_tokens_map.json",
-                                          "added_tokens.json"};
+                                          "added_tokens.json",   "adapter_config.json", "adapter_model.safetensors"};
         if (fs::exists(destination / hf_index))
             std::ranges::copy(shards_in(destination / hf_index), std::back_inserter(outdated));
         for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(written), {}))

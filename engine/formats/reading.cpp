@@ -5,7 +5,6 @@
 #include "engine/text/utf8.h"
 
 namespace parrotlet {
-namespace {
 
 using nlohmann::json;
 
@@ -25,8 +24,6 @@ size_t depth_of(std::string_view text) {
     }
     return static_cast<size_t>(deepest);
 }
-
-}  // namespace
 
 json parse_object(std::string_view text) {
     if (text.size() > 200'000'000) fail("it has more than 200 MB of JSON");

@@ -8,6 +8,9 @@
 
 namespace parrotlet {
 
+/// How deeply the brackets of a JSON text nest.
+size_t depth_of(std::string_view text);
+
 /// Throws unless the text is a JSON object of at most 200 MB, nested at most 64 deep.
 nlohmann::json parse_object(std::string_view text);
 

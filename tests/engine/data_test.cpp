@@ -154,6 +154,32 @@ TEST_F(Data, ColumnsAreGuessedOnlyWhereThatIsSafe) {
     EXPECT_THAT(read("a.csv", "text\nOne, two\nThree\nFour, five\n"), ElementsAre("One, two", "Three", "Four, five"));
 }
 
+TEST_F(Data, ANameAloneDoesNotMakeAColumnTheOneToLearn) {
+    for (const char* table : {"Frage;Antwort\nWas ist die Hauptstadt von Peru?;Lima\n",
+                              "Frage;Antwort\nWie viel ist zwei mal drei?;6\n", "question,A,B,correct\nWhich?,x,y,B\n"})
+        EXPECT_THAT([&] { read("a.csv", table); }, fails_with("not clear")) << table;
+    EXPECT_THAT(read("a.csv", "chat,question,answer\n1,Is the 5\" one ok?,\"Yes.\nIt is, really.\"\n"),
+                ElementsAre("user: Is the 5\" one ok? | assistant: Yes.\nIt is, really."));
+    EXPECT_THAT(read("a.json", R"({"title": "T", "text": "Body", "tags": ["a"], "links": [{"url": "u"}]})"),
+                ElementsAre("Body"));
+    EXPECT_THAT(read("a.json", "{\"data\": [{\"text\": \"a\"},\n{\"text\": \"b\"}]}"), ElementsAre("a", "b"));
+    EXPECT_THAT(read("a.jsonl", R"({"from": "ann@example.org", "text": "Dear Bo"})"), ElementsAre("Dear Bo"));
+    EXPECT_THAT([&] { read("a.json", R"({"name": "app", "files": ["dist"]})"); }, fails_with("not clear"));
+    EXPECT_THAT([&] { read("a.json", R"({"train": [{"text": "a"}], "test": [{"text": "b"}]})"); },
+                fails_with("several lists"));
+}
+
+TEST_F(Data, FieldsThatShapeAConversationAreObeyed) {
+    EXPECT_THAT(read("a.json", R"([{"instruction": "c", "output": "d", "history": [["a", "b"]]}])"),
+                ElementsAre("user: a | assistant: b | user: c | assistant: d"));
+    EXPECT_THAT(
+        read("a.json",
+             R"([{"chat_id": 1, "role": "user", "content": "a"}, {"chat_id": 1, "role": "assistant", "content": "b"},
+        {"chat_id": 2, "role": "model", "parts": [{"text": "c"}], "weight": 0}, {"chat_id": 2, "role": "model", "content": "d"}])"),
+        ElementsAre("user: a | assistant: b", "assistant: c | assistant: d"));
+    EXPECT_FALSE(survey.beginning.at(1).messages.at(0).is_scored());
+}
+
 TEST_F(Data, APageGivesWhatABrowserShows) {
     EXPECT_THAT(
         read("a.html",
@@ -220,6 +246,8 @@ TEST(Corpus, HoldsOutTheEndOfEachCopyOfATextAndASeededChoiceOfConversations) {
     EXPECT_EQ(Parts(examples).validation.texts.size(), 3);
     EXPECT_EQ(Parts(examples).validation.texts, Parts(examples).validation.texts);
     EXPECT_NE(Parts(examples).validation.texts, Parts(examples, 2).validation.texts);
+    examples.push_back(text);
+    EXPECT_THAT(Parts(examples).validation.texts, testing::AllOf(testing::SizeIs(4), testing::Contains("sT")));
     examples.resize(9);
     EXPECT_EQ(Parts(examples).training.texts.size(), 9);
 }

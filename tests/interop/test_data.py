@@ -70,7 +70,8 @@ def test_a_pdf_gives_its_text_and_names_its_scans(tmp_path):
 
 def test_documents_and_books_also_inside_a_zip(tmp_path):
     body = (
-        '<w:p><w:pPr><w:tabs><w:tab w:pos="1"/></w:tabs></w:pPr><w:r><w:t>Caf</w:t></w:r><w:r><w:t>é &amp;</w:t><w:tab/>'
+        '<w:p><w:pPr><w:tabs><w:tab w:pos="1"/></w:tabs></w:pPr><w:r><w:t>Caf</w:t></w:r>'
+        "<w:r><w:t>é &amp;</w:t><w:tab/>"
         "</w:r><w:del><w:r><w:delText>gone</w:delText></w:r></w:del><w:ins><w:r><w:t>new</w:t></w:r></w:ins></w:p>\n"
         "<w:p><w:r><w:instrText>PAGE</w:instrText><w:t>Two</w:t><w:br/><w:t>lines</w:t></w:r></w:p>"
     )

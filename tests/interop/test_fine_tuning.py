@@ -133,7 +133,8 @@ def test_the_merged_export_is_the_base_with_the_adapter(tmp_path, kind):
     options = ["--lora", 8, "--last-layers", 1, "--steps", 10, "--lr", 0.01]
     cli(tmp_path, "train", "--sample", "--name", "run", "--from", tmp_path / "base", *options)
     cli(tmp_path, "export", "run", tmp_path / "adapter", "--format", "peft")
-    cli(tmp_path, "export", "run", tmp_path / "merged")
+    cli(tmp_path, "export", "run", tmp_path / "merged", "--format", "peft")  # Which must not stay, and count twice.
+    cli(tmp_path, "export", "run", tmp_path / "merged", "--force")
     ids = torch.arange(2, 60)[None]
     base = AutoModelForCausalLM.from_pretrained(tmp_path / "base", dtype=torch.float)
     unchanged = base(ids).logits.detach()

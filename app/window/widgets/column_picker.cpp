@@ -37,7 +37,7 @@ void ColumnPicker::show_tables(const std::vector<Table>& tables) {
     first_->setCurrentIndex(-1);
     for (const auto& [use, name] : table->uses) {
         QComboBox* list = use == "answer" ? answer_ : first_;
-        if (use != "system" && use != "context") list->setCurrentIndex(list->findData(to_qt(name)));
+        if (use != "system" && use != "history" && use != "context") list->setCurrentIndex(list->findData(to_qt(name)));
     }
     header_->setChecked(table->has_header);
     header_->setVisible(table->may_lack_header);
