@@ -5,7 +5,7 @@
 namespace parrotlet::gpu {
 
 void Gradients::train(const Tensor& weight, const Tensor& gradient) {
-    of_weights_[{weight.buffer.get(), weight.offset}] = gradient;
+    of_weights_[{weight.buffer.get(), weight.offset}] = {.weight = weight, .gradient = gradient};
 }
 
 void Gradients::walk_back(size_t first, size_t end) {
@@ -46,7 +46,8 @@ void Gradients::apply_rule(Matmul& op) {
     }
     pass_through(op.residual, d_product);
     d_product = rounded(d_product);
-    if (needs_gradient(op.bias)) emit(BiasGradient{.d_out = d_product, .d_bias = gradient_of(op.bias)});
+    if (needs_gradient(op.bias))
+        emit(BiasGradient{.d_out = d_product, .d_bias = gradient_of(op.bias), .bounds = op.bounds});
 
     // For C = A·B, dA = dC·Bᵀ and dB = Aᵀ·dC. An operand that is stored transposed gets the transpose of that.
     const auto add_product = [&](const Tensor& operand, bool stored_transposed, Matmul product) {
@@ -62,6 +63,7 @@ void Gradients::apply_rule(Matmul& op) {
         product.residual = destination.earlier;
         product.scale = op.scale;
         product.batch = op.batch;
+        product.bounds = op.bounds;
         emit(product);
     };
     add_product(op.b, op.transpose_b, {.a = op.a, .b = d_product, .transpose_a = !op.transpose_a});
@@ -74,6 +76,45 @@ void Gradients::apply_rule(const SwiGlu& op) {
                         .d_out = gradient_of(op.out),
                         .d_gate = only_destination_for(op.gate),
                         .d_up = only_destination_for(op.up)});
+}
+
+void Gradients::apply_rule(const Route& op) {
+    emit(RouteGradient{.logits = op.logits,
+                       .choices = op.routing.choices,
+                       .out = op.out,
+                       .d_out = gradient_of(op.out),
+                       .d_logits = only_destination_for(op.logits),
+                       .balance = op.balance});
+}
+
+void Gradients::apply_rule(const Spread& op) {
+    expect(!op.shares && !op.rows, "only a plain spread has a gradient");
+    const Destination d_x = destination_for(op.x);
+    emit(Combine{.rows = gradient_of(op.out), .places = op.places, .residual = d_x.earlier, .out = d_x.out});
+}
+
+void Gradients::apply_rule(const Combine& op) {
+    const Tensor d_out = gradient_of(op.out);
+    pass_through(op.residual, d_out);
+    emit(Spread{.x = d_out,
+                .places = op.places,
+                .shares = op.shares,
+                .rows = op.rows,
+                .out = only_destination_for(op.rows),
+                .dots = only_destination_for(op.shares)});
+}
+
+void Gradients::apply_rule(const ClampedSwiGlu& op) {
+    emit(ClampedSwiGluGradient{.gate = op.gate,
+                               .up = op.up,
+                               .gate_bias = op.gate_bias,
+                               .up_bias = op.up_bias,
+                               .bounds = op.bounds,
+                               .d_out = gradient_of(op.out),
+                               .d_gate = only_destination_for(op.gate),
+                               .d_up = only_destination_for(op.up),
+                               .d_gate_bias = gradient_if_trained(op.gate_bias),
+                               .d_up_bias = gradient_if_trained(op.up_bias)});
 }
 
 void Gradients::apply_rule(const Norm& op) {
@@ -112,6 +153,8 @@ void Gradients::apply_rule(const Attention& op) {
                            .d_q = only_destination_for(op.q),
                            .d_k = only_destination_for(op.k),
                            .d_v = only_destination_for(op.v),
+                           .sinks = needs_gradient(op.sinks) ? op.sinks : Tensor{},
+                           .d_sinks = gradient_if_trained(op.sinks),
                            .head_size = op.head_size,
                            .length = op.length,
                            .window = op.window});
@@ -144,19 +187,28 @@ Tensor Gradients::gradient_if_trained(const Tensor& weight) const {
     return needs_gradient(weight) ? gradient_of(weight) : Tensor{};
 }
 
+const Gradients::Trained* Gradients::trained_around(const Tensor& view) const {
+    const auto after = of_weights_.upper_bound({view.buffer.get(), view.offset});
+    if (after == of_weights_.begin()) return nullptr;
+    const Trained& nearest = std::prev(after)->second;
+    const Tensor& weight = nearest.weight;
+    return weight.buffer == view.buffer && view.offset < weight.offset + weight.extent() ? &nearest : nullptr;
+}
+
 bool Gradients::needs_gradient(const Tensor& tensor) const {
     if (tensor.temporary != 0) return depends_on_trained_.contains(tensor.temporary);
-    return of_weights_.contains({tensor.buffer.get(), tensor.offset});
+    return trained_around(tensor) != nullptr;
 }
 
 Tensor Gradients::gradient_of(const Tensor& tensor) const {
-    if (tensor.temporary == 0) return of_weights_.at({tensor.buffer.get(), tensor.offset}).slice_rows(0, tensor.rows);
+    const Trained* trained = tensor.temporary == 0 ? trained_around(tensor) : nullptr;
     // The gradient of a view is the same view of the whole's gradient.
-    const Tensor& whole = of_temporaries_.at(tensor.temporary);
-    Tensor view = tensor;
-    view.temporary = whole.temporary;
-    view.type = whole.type;
-    view.offset = tensor.offset / size_of(tensor.type) * size_of(whole.type);
+    Tensor view = trained != nullptr ? trained->gradient : of_temporaries_.at(tensor.temporary);
+    const size_t start = trained != nullptr ? trained->weight.offset : 0;
+    view.offset += (tensor.offset - start) / size_of(tensor.type) * size_of(view.type);
+    view.rows = tensor.rows;
+    view.columns = tensor.columns;
+    view.stride = tensor.stride;
     return view;
 }
 

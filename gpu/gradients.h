@@ -27,15 +27,25 @@ private:
         Tensor earlier;
     };
 
+    struct Trained {
+        Tensor weight, gradient;
+    };
+
     void apply_rule(const Embed& op);
     void apply_rule(Matmul& op);
     void apply_rule(const SwiGlu& op);
+    void apply_rule(const Route& op);
+    void apply_rule(const Spread& op);
+    void apply_rule(const Combine& op);
+    void apply_rule(const ClampedSwiGlu& op);
     void apply_rule(const Norm& op);
     void apply_rule(const Rope& op);
     void apply_rule(const Attention& op);
     void apply_rule(const Dropout& op);
     void apply_rule(CrossEntropy& op);
 
+    /// The weight of which `view` is a part, or null.
+    [[nodiscard]] const Trained* trained_around(const Tensor& view) const;
     [[nodiscard]] bool needs_gradient(const Tensor& tensor) const;
     [[nodiscard]] Tensor gradient_of(const Tensor& tensor) const;
     [[nodiscard]] Tensor gradient_if_trained(const Tensor& weight) const;
@@ -49,7 +59,7 @@ private:
     void emit(Op op) { emitted_.push_back(std::move(op)); }
 
     Program& program_;
-    std::map<std::pair<const Buffer*, size_t>, Tensor> of_weights_;  ///< By buffer and offset.
+    std::map<std::pair<const Buffer*, size_t>, Trained> of_weights_;  ///< By buffer and offset.
     std::map<size_t, Tensor> of_temporaries_;
     std::set<size_t> depends_on_trained_;  ///< Temporaries that a trained weight has influenced.
     size_t marked_ops_ = 0;

@@ -56,6 +56,58 @@ Tensor swiglu(Program& p, const Tensor& gate_and_up) {
     return out;
 }
 
+Route route(Program& p, const Tensor& x, const Affine& router, size_t active, const Balance& balance) {
+    const size_t count = router.weight.rows;
+    const Route op{.logits = p.temporary(x.rows, count, DataType::f32),
+                   .out = p.temporary(x.rows, active, DataType::f32),
+                   .routing = {.choices = p.temporary(x.rows * active, 1, DataType::i32),
+                               .places = p.temporary(x.rows * active, 1, DataType::i32),
+                               .bounds = p.temporary(count + 1, 1, DataType::i32)},
+                   .balance = balance};
+    p.record(Matmul{.a = x, .b = router.weight, .bias = router.bias, .out = op.logits, .transpose_b = true});
+    p.record(op);
+    return op;
+}
+
+Tensor experts(Program& p, const Tensor& x, const Route& route, const Affine& in, const Affine& out,
+               const Tensor& residual) {
+    const Routing& routing = route.routing;
+    const size_t count = route.logits.columns;
+    const size_t inner = out.weight.columns;
+    const auto by_expert = [&](const Tensor& rows, const Tensor& weight, const Tensor& bias = {}) {
+        Tensor result = p.activation(rows.rows, weight.rows / count);
+        p.record(Matmul{.a = rows,
+                        .b = weight,
+                        .bias = bias,
+                        .out = result,
+                        .transpose_b = true,
+                        .batch = count,
+                        .bounds = routing.bounds});
+        return result;
+    };
+
+    const Tensor rows = p.activation(routing.places.rows, x.columns);
+    p.record(Spread{.x = x, .places = routing.places, .out = rows});
+    const Tensor gates = in.weight.slice_rows(0, count * inner);
+    const Tensor ups = in.further_rows.empty() ? in.weight.slice_rows(gates.rows, gates.rows) : in.further_rows.front();
+    const Tensor biases = in.bias.reshaped(2 * count, inner);
+    const ClampedSwiGlu expanded{.gate = by_expert(rows, gates),
+                                 .up = by_expert(rows, ups),
+                                 .gate_bias = biases.slice_rows(0, count),
+                                 .up_bias = biases.slice_rows(count, count),
+                                 .bounds = routing.bounds,
+                                 .out = p.activation(rows.rows, inner)};
+    p.record(expanded);
+    const Combine combined{
+        .rows = by_expert(expanded.out, out.weight, out.bias.reshaped(count, x.columns)),
+        .places = routing.places,
+        .shares = route.out,
+        .residual = residual,
+        .out = residual ? p.temporary(x.rows, x.columns, residual.type) : p.activation(x.rows, x.columns)};
+    p.record(combined);
+    return combined.out;
+}
+
 Tensor norm(Program& p, const Tensor& x, const Affine& w, NormKind kind, float epsilon) {
     Tensor out = p.activation(x.rows, x.columns);
     p.record(Norm{.x = x,
@@ -74,11 +126,11 @@ Tensor rope(Program& p, const Tensor& x, const Tensor& angles, const HeadNorm& n
     return out;
 }
 
-Tensor attention(Program& p, Attention op) {
+Attention attention(Program& p, Attention op) {
     op.out = p.activation(op.q.rows, op.q.columns);
     op.log_sums = p.temporary(op.q.rows, op.q.columns / op.head_size, DataType::f32);
     p.record(op);
-    return op.out;
+    return op;
 }
 
 Tensor dropout(Program& p, const Tensor& x, const Tensor& seed, float rate, const Tensor& residual) {

@@ -32,12 +32,20 @@ Tensor linear(Program& p, const Tensor& x, const Affine& w, const Tensor& residu
 /// `gate_and_up` holds the two side by side.
 Tensor swiglu(Program& p, const Tensor& gate_and_up);
 
+/// Gives each row of `x` its `active` experts. The result's `out` has their shares.
+Route route(Program& p, const Tensor& x, const Affine& router, size_t active, const Balance& balance);
+
+/// Sends each row of `x` through the feed-forward layers of its experts, and adds up their shares and any residual.
+/// Each weight and bias has those of the experts one after the other, and `in` all the gates before the up projections.
+Tensor experts(Program& p, const Tensor& x, const Route& route, const Affine& in, const Affine& out,
+               const Tensor& residual);
+
 Tensor norm(Program& p, const Tensor& x, const Affine& w, NormKind kind, float epsilon);
 
 Tensor rope(Program& p, const Tensor& x, const Tensor& angles, const HeadNorm& norm);
 
 /// Fills in the outputs of `op`.
-Tensor attention(Program& p, Attention op);
+Attention attention(Program& p, Attention op);
 
 Tensor dropout(Program& p, const Tensor& x, const Tensor& seed, float rate, const Tensor& residual);
 

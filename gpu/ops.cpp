@@ -11,13 +11,29 @@ Matmul Matmul::member(size_t index) const {
     return one;
 }
 
+Matmul Matmul::member(size_t expert, size_t first, size_t count) const {
+    const auto stacked = [&](const Tensor& all) {
+        return all ? all.slice_rows(expert * (all.rows / batch), all.rows / batch) : all;
+    };
+    const auto divided = [&](const Tensor& all) { return all ? all.slice_rows(first, count) : all; };
+    return {.a = divided(a),
+            .b = transpose_a ? divided(b) : stacked(b),
+            .bias = stacked(bias),
+            .residual = transpose_a ? stacked(residual) : divided(residual),
+            .out = transpose_a ? stacked(out) : divided(out),
+            .transpose_a = transpose_a,
+            .transpose_b = transpose_b,
+            .scale = scale};
+}
+
 Operands operands_of(Op& op) {
     return std::visit([](auto& kind) { return kind.operands(); }, op);
 }
 
 std::string name_of(const Op& op) {
     if (const auto* matmul = std::get_if<Matmul>(&op))
-        return std::string("matmul ") + (matmul->transpose_a ? "A'" : "A") + (matmul->transpose_b ? "B'" : "B");
+        return std::string("matmul ") + (matmul->transpose_a ? "A'" : "A") + (matmul->transpose_b ? "B'" : "B") +
+               (matmul->bounds ? " by expert" : "");
     return std::string(std::visit([](const auto& kind) { return kind.name; }, op));
 }
 

@@ -58,13 +58,19 @@ struct Matmul {
     float scale = 1;
     Activation activation = Activation::none;
     size_t batch = 1;  ///< Of separate products, whose tensors lie one below the other. They share the bias.
+    /// Optional, and as in Routing. The batch is then one of experts, each with its own row of the bias. These divide
+    /// the rows of `a`, and with it those of the result or, if it is transposed, those of `b`.
+    Tensor bounds;
     [[nodiscard]] size_t depth() const { return transpose_a ? a.rows / batch : a.columns; }
     [[nodiscard]] bool is_plain_layer() const {
-        return transpose_b && !transpose_a && scale == 1 && batch == 1 && !before_activation;
+        return transpose_b && !transpose_a && scale == 1 && (batch == 1 || bounds) && !before_activation;
     }
+    [[nodiscard]] bool divides_result() const { return bounds && !transpose_a; }
     /// One product of the batch.
     [[nodiscard]] Matmul member(size_t index) const;
-    Operands operands() { return {&a, &b, &bias, &residual, &out, &before_activation}; }
+    /// That of an expert, which has `count` rows from `first`.
+    [[nodiscard]] Matmul member(size_t expert, size_t first, size_t count) const;
+    Operands operands() { return {&a, &b, &bias, &residual, &out, &before_activation, &bounds}; }
 };
 
 /// d_x = d_out · gelu'(x), for GELU in its tanh form.
@@ -78,7 +84,8 @@ struct GeluGradient {
 struct BiasGradient {
     static constexpr std::string_view name = "bias gradient";
     Tensor d_out, d_bias;
-    Operands operands() { return {&d_out, &d_bias}; }
+    Tensor bounds;  ///< Optional, and as in Routing. Each expert then has its own rows, and its own row of `d_bias`.
+    Operands operands() { return {&d_out, &d_bias, &bounds}; }
 };
 
 /// out = silu(gate) · up
@@ -92,6 +99,87 @@ struct SwiGluGradient {
     static constexpr std::string_view name = "swiglu gradient";
     Tensor gate, up, d_out, d_gate, d_up;
     Operands operands() { return {&gate, &up, &d_out, &d_gate, &d_up}; }
+};
+
+constexpr size_t most_experts = 128;
+
+/// Where the tokens go. Each makes k choices, and each choice gets a row, in the order of the experts and then of the
+/// tokens. All are i32.
+struct Routing {
+    Tensor choices;  ///< [tokens · k, 1]: the experts of each token in turn, the best first.
+    Tensor places;   ///< The row of each of those.
+    Tensor bounds;   ///< [experts + 1, 1]: where each expert's rows start, and where the last one's end.
+};
+
+/// The loss that keeps all experts in use. For each scored token it is strength · experts · Σ p · f, where p is the
+/// softmax over all experts, and f the share of its sequence's scored tokens that chose each.
+struct Balance {
+    Tensor targets, weight, state;  ///< As in CrossEntropy. Without them there is no such loss.
+    Tensor loads;                   ///< Optional; one row. How many scored tokens chose each expert is added to it.
+    size_t length = 0;              ///< Of a sequence.
+    float strength = 0;
+};
+
+/// Chooses the k largest logits of each token, or of equal ones the first. out = the softmax over those.
+struct Route {
+    static constexpr std::string_view name = "route";
+    Tensor logits;  ///< [tokens, experts], f32
+    Tensor out;     ///< [tokens, k], f32
+    Routing routing;
+    Balance balance;  ///< For the gradient alone.
+    Operands operands() { return {&logits, &out, &routing.choices, &routing.places, &routing.bounds}; }
+};
+
+struct RouteGradient {
+    static constexpr std::string_view name = "route gradient";
+    Tensor logits, choices, out, d_out, d_logits;
+    Balance balance;
+    Operands operands() {
+        return {&logits,          &choices,        &out,           &d_out,        &d_logits,
+                &balance.targets, &balance.weight, &balance.state, &balance.loads};
+    }
+};
+
+// In the next two, p is the place of token t's choice j. Each is the other's gradient.
+
+/// out[p] = shares[t, j] · x[t], and dots[t, j] = x[t] · rows[p]
+struct Spread {
+    static constexpr std::string_view name = "spread";
+    Tensor x, places;
+    Tensor shares, rows;  ///< Optional.
+    Tensor out;
+    Tensor dots;  ///< Needed with `rows`.
+    Operands operands() { return {&x, &places, &shares, &rows, &out, &dots}; }
+};
+
+/// out[t] = Σ shares[t, j] · rows[p] + residual[t]
+struct Combine {
+    static constexpr std::string_view name = "combine";
+    Tensor rows, places;
+    Tensor shares, residual;  ///< Optional.
+    Tensor out;
+    Operands operands() { return {&rows, &places, &shares, &residual, &out}; }
+};
+
+/// out = g · sigmoid(alpha · g) · (1 + u), where g = min(gate + bias, limit) and u = clamp(up + bias, ±limit).
+struct ClampedSwiGlu {
+    static constexpr std::string_view name = "clamped swiglu";
+    static constexpr float alpha = 1.702F;
+    static constexpr float limit = 7;
+    Tensor gate, up;
+    Tensor gate_bias, up_bias;  ///< Optional; a row for each expert.
+    Tensor bounds;              ///< As in Routing.
+    Tensor out;
+    Operands operands() { return {&gate, &up, &gate_bias, &up_bias, &bounds, &out}; }
+};
+
+struct ClampedSwiGluGradient {
+    static constexpr std::string_view name = "clamped swiglu gradient";
+    Tensor gate, up, gate_bias, up_bias, bounds, d_out, d_gate, d_up;
+    Tensor d_gate_bias, d_up_bias;  ///< Optional; both or neither.
+    Operands operands() {
+        return {&gate, &up, &gate_bias, &up_bias, &bounds, &d_out, &d_gate, &d_up, &d_gate_bias, &d_up_bias};
+    }
 };
 
 enum class NormKind : std::uint8_t { rms, layer };
@@ -156,22 +244,24 @@ struct Attention {
     Tensor q, k, v;
     /// Optional; [rows, 1], i32. Where in its sequence each query's document starts. It sees no key before that.
     Tensor starts;
-    Tensor past;  ///< Optional; one i32. With it, `k` and `v` are a cache, of which query r sees rows 0 to past + r.
+    Tensor past;   ///< Optional; one i32. With it, `k` and `v` are a cache, of which query r sees rows 0 to past + r.
+    Tensor sinks;  ///< Optional; one row. For each head, the score of a further key whose value is zero.
     Tensor out;
     Tensor log_sums;  ///< [rows, heads]: the log of each softmax's denominator, kept for the gradient.
     size_t head_size = 0;
     size_t length = 0;
     size_t window = 0;  ///< The most keys that a query sees, its own among them. Zero is no limit.
-    Operands operands() { return {&q, &k, &v, &starts, &past, &out, &log_sums}; }
+    Operands operands() { return {&q, &k, &v, &starts, &past, &sinks, &out, &log_sums}; }
 };
 
 struct AttentionGradient {
     static constexpr std::string_view name = "attention gradient";
     Tensor q, k, v, starts, out, log_sums, d_out, d_q, d_k, d_v;
+    Tensor sinks, d_sinks;  ///< Optional; both or neither, since `log_sums` has all that the rest needs.
     size_t head_size = 0;
     size_t length = 0;
     size_t window = 0;
-    Operands operands() { return {&q, &k, &v, &starts, &out, &log_sums, &d_out, &d_q, &d_k, &d_v}; }
+    Operands operands() { return {&q, &k, &v, &starts, &out, &log_sums, &d_out, &d_q, &d_k, &d_v, &sinks, &d_sinks}; }
 };
 
 /// out = (x / (1 − rate), or zero with probability `rate`) + residual.
@@ -284,9 +374,10 @@ struct Descend {
     Operands operands() { return {&state, &learning_rate, &direction, &weights, &rounded_weights}; }
 };
 
-using Op = std::variant<Copy, Embed, EmbedGradient, Matmul, GeluGradient, BiasGradient, SwiGlu, SwiGluGradient, Norm,
-                        NormGradient, Rope, RopeGradient, Attention, AttentionGradient, Dropout, CrossEntropy,
-                        MergeRows, SumSquares, JudgeStep, AdamW, Momentum, Rescale, Descend>;
+using Op = std::variant<Copy, Embed, EmbedGradient, Matmul, GeluGradient, BiasGradient, SwiGlu, SwiGluGradient, Route,
+                        RouteGradient, Spread, Combine, ClampedSwiGlu, ClampedSwiGluGradient, Norm, NormGradient, Rope,
+                        RopeGradient, Attention, AttentionGradient, Dropout, CrossEntropy, MergeRows, SumSquares,
+                        JudgeStep, AdamW, Momentum, Rescale, Descend>;
 
 Operands operands_of(Op& op);
 /// For a profile. A matmul's tells its transposes, which differ for a layer's output and its two gradients.

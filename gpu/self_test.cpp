@@ -105,6 +105,7 @@ void add_products(Exam& e) {
                         .k = e.activations(rows, 64),
                         .v = e.activations(rows, 64),
                         .starts = e.integers(rows, [](size_t row) { return row % length < 90 ? 0 : 90; }),
+                        .sinks = e.floats(1, 2),
                         .out = e.activations(rows, 128),
                         .log_sums = e.floats(rows, 2),
                         .head_size = 64,
@@ -120,6 +121,8 @@ void add_products(Exam& e) {
                             .d_q = e.like(forward.q),
                             .d_k = e.like(forward.k),
                             .d_v = e.like(forward.v),
+                            .sinks = forward.sinks,
+                            .d_sinks = e.like(forward.sinks),
                             .head_size = forward.head_size,
                             .length = length,
                             .window = forward.window});
@@ -204,6 +207,57 @@ void add_row_ops(Exam& e) {
                        .d_key_gain = e.floats(1, 32)});
 }
 
+/// A layer of experts and its gradient. One of them gets no token.
+void add_experts(Exam& e) {
+    constexpr size_t count = 5, active = 2;
+    const Tensor logits = e.floats(rows, count);
+    std::vector<float> values = logits.read();
+    for (size_t row = 0; row < rows; ++row) values[row * count + 1] = -2;
+    logits.write(values);
+    const auto zeros = [&](size_t length) { return e.integers(length, [](size_t) { return 0; }); };
+    const Route route = e.add(Route{
+        .logits = logits,
+        .out = e.floats(rows, active),
+        .routing = {.choices = zeros(rows * active), .places = zeros(rows * active), .bounds = zeros(count + 1)}});
+    const auto& [choices, places, bounds] = route.routing;
+    const Tensor x = e.activations(rows * active, 72);
+    const Tensor y = e.activations(x.rows, width);
+    const Tensor weight = e.activations(count * width, 72);
+    const Tensor d_weight = e.floats(weight.rows, weight.columns);
+    const Tensor bias = e.floats(count, width);
+    e.add(Matmul{
+        .a = x, .b = weight, .bias = bias, .out = e.like(y), .transpose_b = true, .batch = count, .bounds = bounds});
+    e.add(Matmul{
+        .a = y, .b = x, .residual = d_weight, .out = d_weight, .transpose_a = true, .batch = count, .bounds = bounds});
+    e.add(ClampedSwiGlu{
+        .gate = y, .up = e.like(y), .gate_bias = bias, .up_bias = bias, .bounds = bounds, .out = e.like(y)});
+    e.add(ClampedSwiGluGradient{.gate = y,
+                                .up = e.like(y),
+                                .gate_bias = bias,
+                                .up_bias = bias,
+                                .bounds = bounds,
+                                .d_out = e.like(y),
+                                .d_gate = e.like(y),
+                                .d_up = e.like(y),
+                                .d_gate_bias = e.like(bias),
+                                .d_up_bias = e.like(bias)});
+    const Tensor stream = e.floats(rows, width);
+    e.add(Combine{.rows = y, .places = places, .shares = route.out, .residual = stream, .out = e.like(stream)});
+    const Spread spread = e.add(Spread{
+        .x = stream, .places = places, .shares = route.out, .rows = y, .out = e.like(y), .dots = e.like(route.out)});
+    e.add(RouteGradient{.logits = logits,
+                        .choices = choices,
+                        .out = route.out,
+                        .d_out = spread.dots,
+                        .d_logits = e.like(logits),
+                        .balance = {.targets = zeros(rows),
+                                    .weight = e.number(0.5F),
+                                    .state = e.state(),
+                                    .loads = e.floats(1, count),
+                                    .length = rows / 2,
+                                    .strength = 1}});
+}
+
 void add_optimiser(Exam& e) {
     constexpr size_t size = SumSquares::block + 1000;
     const auto flat = [&](size_t count) { return e.floats(count, size); };
@@ -273,6 +327,7 @@ SelfTest test_every_op(Device& device, DataType precision) {
         add_products(exam);
         add_decoding(exam);
         add_row_ops(exam);
+        add_experts(exam);
         add_optimiser(exam);
     });
 }

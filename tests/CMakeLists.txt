@@ -31,6 +31,7 @@ endfunction()
 
 add_executable(gpu_tests
     gpu/attention_test.cpp
+    gpu/experts_test.cpp
     gpu/harness.cpp
     gpu/matmul_test.cpp
     gpu/optimizer_test.cpp
@@ -100,6 +101,9 @@ foreach(probe model_probe sampler_probe weights_probe)
     add_executable(${probe} interop/${probe}.cpp)
     target_link_libraries(${probe} PRIVATE parrotlet_engine)
 endforeach()
+
+add_executable(fusion_bench bench/fusion_bench.cpp)
+target_link_libraries(fusion_bench PRIVATE parrotlet_engine)
 
 add_executable(window_bench bench/window_bench.cpp)
 target_link_libraries(window_bench PRIVATE parrotlet_window Qt6::Test)

@@ -90,6 +90,7 @@ public:
                 line += fmt::format("{:>10.4f}{:>11.4f}", metric.validation->loss, metric.validation->bits_per_byte);
             }
             if (metric.general_loss) row["general_loss"] = *metric.general_loss;
+            if (!metric.expert_loads.empty()) row["expert_loads"] = metric.expert_loads;
             terminal_.print(row, line);
         }
     }
@@ -199,6 +200,10 @@ public:
                                                    result.score.bits_per_byte));
     }
 
+    void execute(const request::Inspect& request) {
+        print_inspection(terminal_, *result_of<event::Inspected>(request).inspection);
+    }
+
     void execute(const request::Tokenize& request) {
         const Tokens ids = result_of<event::Tokenized>(request).ids;
         terminal_.print({{"ids", ids}}, fmt::format("{}", fmt::join(ids, " ")));
@@ -261,6 +266,7 @@ private:
                          {"status", name_of(run.status)},
                          {"step", run.now.step},
                          {"parameters", run.settings.parameters},
+                         {"active_parameters", Layout(run.settings.model).active},
                          {"seconds", run.now.seconds},
                          {"tokens", tokens},
                          {"val_bits_per_byte", number_or_null(run.best_bits_per_byte)}},

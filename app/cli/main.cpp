@@ -186,6 +186,10 @@ void add_training(Command& command, request::Train& train) {
     add_count(command, "--layers", options.layers, "Transformer blocks");
     add_count(command, "--width", options.width, "Numbers that stand for each token");
     add_count(command, "--heads", options.heads, "Attention heads");
+    add_count(command, "--experts", options.experts, "Feed-forward layers in each block, for gpt_oss (default: 8)");
+    add_count(command, "--active-experts", options.active_experts, "Of those, how many each token uses (default: 2)");
+    add_count(command, "--window", options.window, "Tokens that every other layer of a gpt_oss sees");
+    command.add_option("--balance", options.balance, "Weight of the loss that keeps all experts in use");
     add_choice(command, "--tokenizer", options.tokenizer,
                std::map<std::string, TokenizerKind>{{"char", TokenizerKind::characters}, {"bpe", TokenizerKind::bpe}},
                "Characters, or learned pieces of words (default: bpe)");
@@ -342,6 +346,11 @@ private:
                                    command.add_flag("--per-token", invocation_.per_token,
                                                     "Also print each token's log-probability");
                                });
+        add<request::Inspect>(app_, "inspect", "Show what each layer of a model makes of a text",
+                              [](Command& command, request::Inspect& inspect) {
+                                  add_model(command, inspect.model);
+                                  command.add_option("--prompt", inspect.text, "The text")->required();
+                              });
         add<request::Tokenize>(app_, "tokenize", "Print a file's token ids",
                                [](Command& command, request::Tokenize& tokenize) {
                                    command.add_option("MODEL", tokenize.model, model_help)->required();

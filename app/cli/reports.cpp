@@ -159,4 +159,33 @@ void print_generation_speed(const Terminal& terminal, const event::GenerationTim
                                timed.tokens_per_second, timed.device_name));
 }
 
+void print_inspection(const Terminal& terminal, const Inspection& inspection) {
+    if (inspection.is_cut)
+        std::cerr << "warning: only the first " << inspection.ids.size() << " tokens are inspected\n";
+    terminal.print({{"ids", inspection.ids}, {"tokens", inspection.texts}},
+                   "tokens    " + Json(inspection.texts).dump());
+    for (size_t index = 0; index < inspection.layers.size(); ++index) {
+        const Inspection::Layer& layer = inspection.layers[index];
+        Json guesses;
+        for (const Inspection::Guess& guess : layer.guesses)
+            guesses.push_back(
+                {{"id", guess.token}, {"probability", guess.chance}, {"probability_of_next", guess.chance_of_next}});
+        const Inspection::Guess& last = layer.guesses.back();
+        std::string line = fmt::format("layer {:<3} would go on with {} ({:.0f}%)", index + 1, Json(last.text).dump(),
+                                       100 * last.chance);
+        if (!layer.experts.empty()) {
+            const size_t active = layer.experts.size() / inspection.ids.size();
+            line += "; each token's first expert:";
+            for (size_t at = 0; at < layer.experts.size(); at += active)
+                line += fmt::format(" {}", layer.experts[at] + 1);
+        }
+        terminal.print({{"layer", index},
+                        {"guesses", guesses},
+                        {"attention", layer.attention},
+                        {"experts", layer.experts},
+                        {"shares", layer.shares}},
+                       line);
+    }
+}
+
 }  // namespace parrotlet::cli

@@ -14,5 +14,6 @@ void print_training_speed(const Terminal& terminal, const event::Timed& timed);
 void print_export(const Terminal& terminal, const ExportReport& report);
 
 void print_generation_speed(const Terminal& terminal, const event::GenerationTimed& timed);
+void print_inspection(const Terminal& terminal, const Inspection& inspection);
 
 }  // namespace parrotlet::cli

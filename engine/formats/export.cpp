@@ -224,7 +224,8 @@ fs::path ExportOptions::obstacle() const {
 ElementType type_for(const Part& part, const ModelConfig& config, ExportFormat format, ElementType wanted) {
     if (format == ExportFormat::hugging_face) return wanted;
     const std::string& name = part.parameter.name;
-    if (!part.parameter.is_matrix() || name == "positions.weight") return ElementType::f32;
+    if (!part.parameter.is_matrix() || part.parameter.role == Parameter::Role::router || name == "positions.weight")
+        return ElementType::f32;
     if (part.columns % format_of(wanted).block != 0) return ElementType::f16;
     const bool makes_logits = name == (config.tied ? "embedding.weight" : "head.weight");
     return wanted == ElementType::q4_0 && makes_logits ? ElementType::q8_0 : wanted;

@@ -54,6 +54,10 @@ std::string model_card(const ExportSource& source, ExportFormat format) {
             escape_markdown(source.name), escape_markdown(source.base_name), source.origin);
     }
     const ModelConfig& config = source.model.config();
+    const std::string experts = config.has_experts()
+                                    ? fmt::format(" ({} for each token, which uses {} of a layer's {} experts)",
+                                                  Layout(config).active, config.active_experts, config.experts)
+                                    : "";
     return fmt::format(R"(---
 library_name: transformers
 pipeline_tag: text-generation
@@ -61,7 +65,7 @@ pipeline_tag: text-generation
 
 # {}
 
-A `{}` language model of {} parameters, exported by Parrotlet. {}
+A `{}` language model of {} parameters{}, exported by Parrotlet. {}
 
 | layers | width | feed-forward width | heads | key and value heads | vocabulary | context |
 | --- | --- | --- | --- | --- | --- | --- |
@@ -76,7 +80,7 @@ from transformers import pipeline
 print(pipeline("text-generation", model="path/to/this/folder")("Once")[0]["generated_text"])
 ```
 )",
-                       escape_markdown(source.name), name_of(config.architecture), Layout(config).count,
+                       escape_markdown(source.name), name_of(config.architecture), Layout(config).count, experts,
                        converses(source.model.tokenizer()) ? "It takes turns in a conversation."
                                                            : "It continues the text that it is given.",
                        config.layers, config.width, config.inner_width, config.heads, config.kv_heads,

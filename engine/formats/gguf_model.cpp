@@ -14,6 +14,16 @@ using nlohmann::json;
 
 constexpr std::string_view divisors_tensor = "rope_freqs.weight";
 
+/// transformers' name, but for a hyphen.
+std::string gguf_name_of(Architecture architecture) {
+    return architecture == Architecture::gpt_oss ? "gpt-oss" : name_of(architecture);
+}
+
+Architecture architecture_in(const json& values) {
+    const std::string name = values.value("general.architecture", "");
+    return name == gguf_name_of(Architecture::gpt_oss) ? Architecture::gpt_oss : hf_architecture(name);
+}
+
 /// The keys under the architecture's name. Each is taken out as it is read, so that none can be ignored.
 class Keys {
 public:
@@ -81,12 +91,28 @@ void read_divisors(const StoredTensor& tensor, ModelConfig& config) {
         config.rope_scaling = {.kind = RopeScaling::Kind::listed, .divisors = {divisors.begin(), divisors.end()}};
 }
 
+/// After the dense layers' width, which it has no use for.
+void read_experts(Keys& keys, ModelConfig& config) {
+    config.inner_width = keys.size("expert_feed_forward_length");
+    config.experts = keys.size("expert_count");
+    config.active_experts = keys.size("expert_used_count");
+    config.window = keys.size("attention.sliding_window");
+}
+
+/// llama.cpp wants a gpt-oss to have a head of its own, so a tied one is there twice.
+void drop_copied_head(std::map<std::string, StoredTensor>& tensors) {
+    const auto head = tensors.find("output.weight");
+    const auto embedding = tensors.find("token_embd.weight");
+    if (head != tensors.end() && embedding != tensors.end() && head->second.type == embedding->second.type &&
+        std::ranges::equal(head->second.bytes, embedding->second.bytes))
+        tensors.erase(head);
+}
+
 ModelConfig read_config(const GgufContents& file, size_t tokens) {
-    const std::string architecture = file.values.value("general.architecture", "");
-    ModelConfig config{.architecture = hf_architecture(architecture),
+    ModelConfig config{.architecture = architecture_in(file.values),
                        .vocabulary = tokens,
                        .tied = !file.tensors.contains("output.weight")};
-    Keys keys(file.values, architecture);
+    Keys keys(file.values, gguf_name_of(config.architecture));
     config.context = keys.size("context_length");
     config.width = keys.size("embedding_length");
     config.layers = keys.size("block_count");
@@ -99,6 +125,7 @@ ModelConfig read_config(const GgufContents& file, size_t tokens) {
     keys.expect("attention.value_length", config.head_size);
     keys.expect("attention.causal", true);
     keys.ignore("vocab_size");
+    if (config.has_experts()) read_experts(keys, config);
     for (const char* key : {"expert_count", "expert_used_count", "pooling_type", "attention.sliding_window"})
         keys.expect(key, 0);
     if (config.has_rope()) read_rope(keys, config);
@@ -118,7 +145,8 @@ ModelFile read_gguf_model(const system::MappedFile& file) {
     if (contents.values.value("split.count", 1) > 1)
         fail("it is one part of a split model; join the parts with llama-gguf-split --merge");
     require(contents.values, "general.type", {"model"});
-    hf_architecture(contents.values.value("general.architecture", ""));  // Named before any fault in its tokenizer.
+    // An unknown one is named before any fault in its tokenizer.
+    if (architecture_in(contents.values) == Architecture::gpt_oss) drop_copied_head(contents.tensors);
     ModelFile::Contents model{
         .vocabulary = read_gguf_tokenizer(contents.values), .naming = Naming::gguf, .files = {file}};
     model.config = read_config(contents, model.vocabulary.entries.size());
@@ -133,7 +161,7 @@ void write_gguf_model(const std::filesystem::path& path, const std::string& name
                       ElementType type, std::vector<TensorToWrite> tensors) {
     const ModelConfig& config = model.config();
     const RopeScaling& scaling = config.rope_scaling;
-    const std::string architecture = name_of(config.architecture);
+    const std::string architecture = gguf_name_of(config.architecture);
     if (config.architecture == Architecture::qwen2 && config.query_width() != config.width)
         fail("GGUF cannot hold this model: llama.cpp needs the heads of a qwen2 to add up to its width");
 
@@ -158,6 +186,13 @@ void write_gguf_model(const std::filesystem::path& path, const std::string& name
     set("attention.value_length", config.head_size);
     set_real(config.has_layer_norm() ? "attention.layer_norm_epsilon" : "attention.layer_norm_rms_epsilon",
              config.norm_epsilon);
+    if (config.has_experts()) {
+        set("expert_feed_forward_length", config.inner_width);
+        set("expert_count", config.experts);
+        set("expert_used_count", config.active_experts);
+        set("attention.sliding_window", config.window);
+        if (config.tied) tensors.emplace_back(TensorToWrite(tensors.front())).name = "output.weight";
+    }
     if (config.has_rope()) {
         set("rope.dimension_count", config.head_size);
         set_real("rope.freq_base", config.rope_theta);

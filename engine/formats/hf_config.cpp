@@ -12,8 +12,9 @@ namespace {
 using nlohmann::json;
 
 const char* class_of(Architecture architecture) {
-    return std::array{"Qwen3ForCausalLM", "LlamaForCausalLM", "GPT2LMHeadModel", "Qwen2ForCausalLM"}.at(
-        static_cast<size_t>(architecture));
+    return std::array{"Qwen3ForCausalLM", "LlamaForCausalLM", "GPT2LMHeadModel", "Qwen2ForCausalLM",
+                      "GptOssForCausalLM"}
+        .at(static_cast<size_t>(architecture));
 }
 
 double number_in(const json& object, const std::string& field, std::optional<double> otherwise = {}) {
@@ -37,12 +38,18 @@ RopeScaling read_yarn(const json& rope, size_t original_context, size_t context)
 
 /// transformers 5 has all of it in "rope_parameters", and earlier versions the scaling in "rope_scaling".
 void read_rope(const json& object, ModelConfig& config) {
+    const json unstated = config.has_experts() ? json{{"rope_type", "yarn"},
+                                                      {"factor", 32},
+                                                      {"truncate", false},
+                                                      {"original_max_position_embeddings", 4096}}
+                                               : json::object();
     const json rope = has(object, "rope_scaling")      ? object["rope_scaling"]
                       : has(object, "rope_parameters") ? object["rope_parameters"]
-                                                       : json::object();
+                                                       : unstated;
     for (const json* fields : {&object, &rope}) require(*fields, "partial_rotary_factor", {1});
     for (const char* field : {"rope_type", "type"}) require(rope, field, {"default", "llama3", "yarn"});
-    config.rope_theta = number_in(rope, "rope_theta", number_in(object, "rope_theta", 10000));
+    config.rope_theta =
+        number_in(rope, "rope_theta", number_in(object, "rope_theta", config.has_experts() ? 150000 : 10000));
     const std::string type = rope.value("rope_type", rope.value("type", "default"));
     const char* original = "original_max_position_embeddings";
     const size_t original_context = size_in(object, original, size_in(rope, original, config.context));
@@ -93,21 +100,37 @@ void read_gpt2(const json& object, ModelConfig& config) {
     config.tied = object.value("tie_word_embeddings", true);
 }
 
+const char* layer_type(const ModelConfig& config, size_t layer) {
+    return config.window_of(layer) != 0 ? "sliding_attention" : "full_attention";
+}
+
+void read_experts(const json& object, ModelConfig& config) {
+    require(object, "swiglu_limit", {7});
+    require(object, "swiglu_alpha", {1.702});
+    config.experts = size_in(object, "num_local_experts");
+    config.active_experts = size_in(object, "num_experts_per_tok", 4);
+    config.window = size_in(object, "sliding_window", 128);
+}
+
 void read_llama_family(const json& object, ModelConfig& config) {
     require(object, "hidden_act", {"silu", "swish"});
     for (const char* field : {"mlp_bias", "use_sliding_window", "rope_interleaved"}) require(object, field, {false});
-    if (config.architecture != Architecture::qwen2) require(object, "attention_bias", {false});
-    for (const json& type : object.value("layer_types", json::array()))
-        require({{"layer_types", type}}, "layer_types", {"full_attention"});
+    if (config.architecture != Architecture::qwen2) require(object, "attention_bias", {config.has_biases()});
+    if (config.has_experts()) read_experts(object, config);
+    const json types = object.value("layer_types", json::array());
+    for (size_t layer = 0; layer < types.size(); ++layer)
+        require({{"layer_types", types[layer]}}, "layer_types", {layer_type(config, layer)});
     config.layers = size_in(object, "num_hidden_layers");
     config.width = size_in(object, "hidden_size");
     config.inner_width = size_in(object, "intermediate_size");
     config.heads = size_in(object, "num_attention_heads");
-    config.kv_heads = size_in(object, "num_key_value_heads", config.heads);
-    config.head_size =
-        size_in(object, "head_dim", config.architecture == Architecture::qwen3 ? 128 : config.width / config.heads);
+    config.kv_heads = size_in(object, "num_key_value_heads", config.has_experts() ? 8 : config.heads);
+    config.head_size = size_in(object, "head_dim",
+                               config.architecture == Architecture::qwen3 ? 128
+                               : config.has_experts()                     ? 64
+                                                                          : config.width / config.heads);
     config.context = size_in(object, "max_position_embeddings");
-    config.norm_epsilon = object.value("rms_norm_eps", 1e-6F);
+    config.norm_epsilon = object.value("rms_norm_eps", config.has_experts() ? 1e-5F : 1e-6F);
     read_rope(object, config);
     config.tied = object.value("tie_word_embeddings", false);
 }
@@ -145,8 +168,14 @@ void to_json(json& json, const ModelConfig& config) {
                      {"max_position_embeddings", config.context},
                      {"rms_norm_eps", config.norm_epsilon},
                      {"rope_theta", config.rope_theta}});
-        if (config.rope_scaling.kind != RopeScaling::Kind::none)
+        // Without any, a gpt_oss would have YaRN.
+        if (config.rope_scaling.kind != RopeScaling::Kind::none || config.has_experts())
             json["rope_scaling"] = rope_fields(config.rope_scaling);
+    }
+    if (config.has_experts()) {
+        json.update({{"num_local_experts", config.experts},
+                     {"num_experts_per_tok", config.active_experts},
+                     {"sliding_window", config.window}});
     }
 }
 
@@ -165,10 +194,11 @@ json complete_hf_config(const ModelConfig& config) {
 
 Architecture hf_architecture(const std::string& name) {
     using enum Architecture;
-    for (const Architecture architecture : {qwen3, qwen2, llama, gpt2}) {
+    for (const Architecture architecture : {qwen3, qwen2, llama, gpt2, gpt_oss}) {
         if (name_of(architecture) == name) return architecture;
     }
-    fail(R"(its architecture ("model_type") is "{:.40}", and only qwen3, qwen2, llama and gpt2 are supported)", name);
+    fail(R"(its architecture ("model_type") is "{:.40}", and only qwen3, qwen2, llama, gpt2 and gpt_oss are supported)",
+         name);
 }
 
 ModelConfig read_hf_config(const std::filesystem::path& path) {

@@ -41,7 +41,8 @@ std::vector<Loader::Slab> Loader::slabs_of(const ModelFile& file, Holding holdin
     const auto type_for = [&](const Part& part) {
         const DataType smallest = format_of(file.type_of(part)).held_as;
         if (holding == Holding::exact || !part.parameter.is_matrix()) return DataType::f32;
-        if (is_quantised(smallest)) return smallest;
+        // Each expert must start a panel.
+        if (is_quantised(smallest) && (part.experts == 0 || part.rows_of_one() % gpu::panel_rows == 0)) return smallest;
         return holds_f16 && (smallest == DataType::f16 || precision == DataType::f16) ? DataType::f16 : DataType::f32;
     };
     std::vector<Slab> slabs;

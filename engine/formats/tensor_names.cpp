@@ -7,14 +7,16 @@
 namespace parrotlet {
 namespace {
 
-enum class Slice : std::uint8_t { whole, queries, keys, values, gate, up };
+enum class Slice : std::uint8_t { whole, queries, keys, values, gate, up, interleaved };
 
-/// The names lack ".weight" or ".bias", and {} stands for the layer.
+/// The names lack ".weight" or ".bias", and {} stands for the layer. One that ends in "!" takes nothing or "_bias".
 struct Row {
     std::string_view ours;
     std::string_view own_format;  ///< Hugging Face's, or GenAI's.
     std::string_view gguf;
     Slice slice = Slice::whole;
+
+    [[nodiscard]] std::string_view in(Naming naming) const { return naming == Naming::gguf ? gguf : own_format; }
 };
 
 constexpr std::array llama_family{
@@ -32,6 +34,17 @@ constexpr std::array llama_family{
     Row{"mlp_out", "model.layers.{}.mlp.down_proj", "blk.{}.ffn_down"},
     Row{"final_norm", "model.norm", "output_norm"},
     Row{"head", "lm_head", "output"},
+};
+
+/// In place of the family's.
+constexpr std::array gpt_oss{
+    Row{"sinks", "model.layers.{}.self_attn.sinks!", "blk.{}.attn_sinks"},
+    Row{"mlp_norm", "model.layers.{}.post_attention_layernorm", "blk.{}.post_attention_norm"},
+    Row{"router", "model.layers.{}.mlp.router", "blk.{}.ffn_gate_inp"},
+    Row{"mlp_in", "model.layers.{}.mlp.experts.gate_up_proj!", "", Slice::interleaved},
+    Row{"mlp_in", "", "blk.{}.ffn_gate_exps", Slice::gate},
+    Row{"mlp_in", "", "blk.{}.ffn_up_exps", Slice::up},
+    Row{"mlp_out", "model.layers.{}.mlp.experts.down_proj!", "blk.{}.ffn_down_exps"},
 };
 
 constexpr std::array gpt2{
@@ -60,8 +73,9 @@ constexpr std::array genai{
     Row{"final_norm", "final_rms_norm", ""},
 };
 
-std::span<const Row> table_for(const ModelConfig& config) {
+std::span<const Row> table_for(const ModelConfig& config, std::string_view stem) {
     if (config.is_genai()) return genai;
+    if (config.has_experts() && std::ranges::count(gpt_oss, stem, &Row::ours) != 0) return gpt_oss;
     return config.architecture == Architecture::gpt2 ? std::span<const Row>(gpt2) : llama_family;
 }
 
@@ -77,20 +91,32 @@ struct Name {
 
 Part part_for(Part part, const Row& row, const ModelConfig& config, Naming naming) {
     const Name name(part.parameter.name);
-    part.name = fmt::format(fmt::runtime(naming == Naming::gguf ? row.gguf : row.own_format), name.layer);
-    if (naming != Naming::genai) part.name += name.suffix;
+    part.name = fmt::format(fmt::runtime(row.in(naming)), name.layer);
+    if (part.name.ends_with('!')) {
+        part.name.replace(part.name.size() - 1, 1, name.suffix == ".bias" ? "_bias" : "");
+    } else if (naming != Naming::genai) {
+        part.name += name.suffix;
+    }
     if (config.architecture == Architecture::genai_v2 && part.parameter.role == Parameter::Role::gain)
         part.name.clear();
 
     const size_t queries = config.query_width();
     const size_t keys = config.kv_width();
-    const size_t inner = config.inner_width;
-    const std::array<std::pair<size_t, size_t>, 6> slices{
-        {{0, part.rows}, {0, queries}, {queries, keys}, {queries + keys, keys}, {0, inner}, {inner, inner}}};
+    const size_t half = part.rows / 2;
+    const std::array<std::pair<size_t, size_t>, 7> slices{{{0, part.rows},
+                                                           {0, queries},
+                                                           {queries, keys},
+                                                           {queries + keys, keys},
+                                                           {0, half},
+                                                           {half, half},
+                                                           {0, part.rows}}};
     std::tie(part.first_row, part.rows) = slices.at(static_cast<size_t>(row.slice));
 
-    const bool has_conv1d = naming == Naming::hugging_face && config.architecture == Architecture::gpt2;
-    part.transposed = part.parameter.is_block_matrix() && (has_conv1d || naming == Naming::genai);
+    part.experts = part.parameter.experts;
+    const bool inputs_first =
+        naming == Naming::hugging_face && (config.architecture == Architecture::gpt2 || part.experts != 0);
+    part.transposed = part.parameter.is_block_matrix() && (inputs_first || naming == Naming::genai);
+    if (row.slice == Slice::interleaved) part.paired_rows = part.head_size = part.rows;
     if (naming == Naming::genai && name.stem == "qkv") part.paired_rows = queries + keys;
     if (naming == Naming::gguf && config.architecture == Architecture::llama &&
         (row.slice == Slice::queries || row.slice == Slice::keys))
@@ -98,13 +124,16 @@ Part part_for(Part part, const Row& row, const ModelConfig& config, Naming namin
     return part;
 }
 
+/// Of each matrix of this shape.
 std::vector<float> transpose(const std::vector<float>& values, size_t rows, size_t columns) {
     constexpr size_t strip = 16;  // Rows at a time, so that each line of the cache that is written is filled at once.
     std::vector<float> turned(values.size());
-    for (size_t first = 0; first < rows; first += strip) {
-        for (size_t column = 0; column < columns; ++column) {
-            for (size_t row = first; row < std::min(first + strip, rows); ++row)
-                turned[column * rows + row] = values[row * columns + column];
+    for (size_t start = 0; start < values.size(); start += rows * columns) {
+        for (size_t first = 0; first < rows; first += strip) {
+            for (size_t column = 0; column < columns; ++column) {
+                for (size_t row = first; row < std::min(first + strip, rows); ++row)
+                    turned[start + column * rows + row] = values[start + row * columns + column];
+            }
         }
     }
     return turned;
@@ -122,8 +151,10 @@ void reorder_pairs(const Part& part, std::vector<float>& values, bool to_neighbo
 }  // namespace
 
 std::vector<size_t> Part::shape() const {
-    if (!parameter.is_matrix()) return {rows};
-    return transposed ? std::vector{columns, rows} : std::vector{rows, columns};
+    std::vector sizes{rows_of_one()};
+    if (parameter.is_matrix()) sizes.insert(transposed ? sizes.begin() : sizes.end(), columns);
+    if (experts != 0) sizes.insert(sizes.begin(), experts);
+    return sizes;
 }
 
 size_t Part::stored_row(size_t row) const {
@@ -134,14 +165,14 @@ size_t Part::stored_row(size_t row) const {
 }
 
 std::vector<float> Part::from_stored(std::vector<float> values) const {
-    if (transposed) values = transpose(values, columns, rows);
+    if (transposed) values = transpose(values, columns, rows_of_one());
     reorder_pairs(*this, values, false);
     return values;
 }
 
 std::vector<float> Part::to_stored(std::vector<float> values) const {
     reorder_pairs(*this, values, true);
-    return transposed ? transpose(values, rows, columns) : std::move(values);
+    return transposed ? transpose(values, rows_of_one(), columns) : std::move(values);
 }
 
 std::vector<Part> parts_of(const ModelConfig& config, Naming naming) {
@@ -157,8 +188,10 @@ std::vector<Part> parts_of(const ModelConfig& config, Naming naming) {
             parts.push_back(whole);
             continue;
         }
-        for (const Row& row : table_for(config)) {
-            if (row.ours == Name(parameter.name).stem) parts.push_back(part_for(whole, row, config, naming));
+        const std::string stem = Name(parameter.name).stem;
+        for (const Row& row : table_for(config, stem)) {
+            if (row.ours == stem && (!row.in(naming).empty() || config.is_genai()))
+                parts.push_back(part_for(whole, row, config, naming));
         }
     }
     return parts;

@@ -14,13 +14,16 @@ struct Part {
     size_t first_row = 0;
     size_t rows = 0;
     size_t columns = 0;
+    size_t experts = 0;  ///< If given, the file stacks so many matrices or vectors, and `transposed` is of each.
     bool transposed = false;
     /// So many of its first rows are heads whose pairs for RoPE are neighbours, where ours are half a head apart.
+    /// Gates and up projections that take turns are like one such head.
     size_t paired_rows = 0;
     size_t head_size = 0;
 
     /// As the file has it.
     [[nodiscard]] std::vector<size_t> shape() const;
+    [[nodiscard]] size_t rows_of_one() const { return experts != 0 ? rows / experts : rows; }
     /// Where it starts in the flat weights.
     [[nodiscard]] size_t offset() const { return parameter.offset + first_row * columns; }
 

@@ -5,6 +5,7 @@
 
 #include "engine/data/source.h"
 #include "engine/formats/export_options.h"
+#include "engine/model/inspection.h"
 #include "engine/progress.h"
 #include "engine/sample/sampling.h"
 #include "engine/store/records.h"
@@ -93,6 +94,16 @@ struct ModelOpened {
     bool cuts_message = false;
 };
 
+struct Inspected {
+    size_t step = 0;
+    std::shared_ptr<const Inspection> inspection;  ///< Shared, since it can be tens of megabytes.
+};
+
+struct ModelDescribed {
+    ModelConfig config;
+    std::vector<std::string> tokens;  ///< As they can be shown.
+};
+
 struct CopiesFound {
     std::vector<Copy> copies;
 };
@@ -154,8 +165,9 @@ using Event =
     std::variant<event::DevicesListed, event::TuningBegan, event::DeviceChecked, event::RunsListed, event::RunLoaded,
                  event::ModelsListed, event::ModelAdded, event::ConversationsLoaded, event::Progressed, event::Exported,
                  event::TextRead, event::CorpusFetched, event::PlanProposed, event::RunAdvanced, event::ModelOpened,
-                 event::TextWritten, event::Replied, event::CopiesFound, event::CheckpointsListed, event::Evaluated,
-                 event::Tokenized, event::Timed, event::GenerationTimed, event::TokenizerTimed, event::Ended>;
+                 event::TextWritten, event::Replied, event::Inspected, event::ModelDescribed, event::CopiesFound,
+                 event::CheckpointsListed, event::Evaluated, event::Tokenized, event::Timed, event::GenerationTimed,
+                 event::TokenizerTimed, event::Ended>;
 
 /// Makes one visitor of several lambdas. It ignores the events that none of them takes.
 template <class... Handlers>

@@ -67,6 +67,8 @@ Job perform(JobContext& job, const request::Resume& request);
 Job perform(JobContext& job, const request::Generate& request);
 Job perform(JobContext& job, const request::Chat& request);
 Job perform(JobContext& job, const request::Explain& request);
+Job perform(JobContext& job, const request::Inspect& request);
+Job perform(JobContext& job, const request::DescribeModel& request);
 Job perform(JobContext& job, const request::FindCopies& request);
 Job perform(JobContext& job, const request::Evaluate& request);
 Job perform(JobContext& job, const request::Tokenize& request);

@@ -1,9 +1,10 @@
-// The jobs that use a trained model: writing, chatting, scoring and tokenizing.
+// The jobs that use a trained model: writing, chatting, inspecting, scoring and tokenizing.
 #include <cmath>
 
 #include "engine/error.h"
 #include "engine/jobs/jobs.h"
 #include "engine/sample/generation.h"
+#include "engine/sample/inspector.h"
 #include "engine/store/run_folder.h"
 #include "engine/text/infill.h"
 #include "engine/text/text_file.h"
@@ -117,6 +118,32 @@ Job perform(JobContext& job, const request::Explain& request) {
     Reply reply;
     co_yield write_reply(job, *open, writing, reply);
     job.emit(event::Replied{.reply = reply});
+}
+
+Job perform(JobContext& job, const request::Inspect& request) {
+    std::shared_ptr<const OpenModel> open;
+    co_yield job.workspace.open_model(request.model, {.tokens = Inspection::most_tokens}, job.stop, open);
+    if (request.text.empty()) fail("there is no text to inspect");
+    Inspector inspector(open->model, open->tokenizer, open->tokenizer.encode_prompt(repair_utf8(request.text)));
+    while (!inspector.advance(end_of_turn())) {
+        throw_if_cancelled(job.stop);
+        co_yield next_turn;
+    }
+    job.emit(event::Inspected{.step = open->step, .inspection = std::make_shared<Inspection>(inspector.take_result())});
+}
+
+Job perform(JobContext& job, const request::DescribeModel& request) {
+    const ModelLocation location = job.workspace.locate(request.model, false);
+    auto reading = on_worker([&] {
+        event::ModelDescribed described{.config =
+                                            location.run ? location.run->settings.model : location.read().config()};
+        const Tokenizer tokenizer = location.read_tokenizer();
+        for (size_t token = 0; token < tokenizer.size(); ++token)
+            described.tokens.push_back(legible(tokenizer, static_cast<Token>(token)));
+        return described;
+    });
+    co_yield reading;
+    job.emit(reading.get());
 }
 
 Job perform(JobContext& job, const request::FindCopies& request) {

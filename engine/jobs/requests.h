@@ -133,6 +133,16 @@ struct Explain {
     Dialogue dialogue;
 };
 
+struct Inspect {
+    ModelChoice model;
+    std::string text;
+};
+
+/// Its shape and its tokens, without loading its weights.
+struct DescribeModel {
+    std::string model;
+};
+
 struct FindCopies {
     std::string run;
     std::string text;
@@ -199,8 +209,8 @@ using Request =
                  request::AddModel, request::Pull, request::ListModels, request::RemoveModel,
                  request::LoadConversations, request::Export, request::DeleteConversation, request::PreviewText,
                  request::FetchCorpus, request::ProposePlan, request::Train, request::Resume, request::Generate,
-                 request::Chat, request::Explain, request::FindCopies, request::ListCheckpoints,
-                 request::RenameConversation, request::Evaluate, request::Tokenize, request::Check,
-                 request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
+                 request::Chat, request::Explain, request::Inspect, request::DescribeModel, request::FindCopies,
+                 request::ListCheckpoints, request::RenameConversation, request::Evaluate, request::Tokenize,
+                 request::Check, request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
 
 }  // namespace parrotlet

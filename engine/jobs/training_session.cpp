@@ -1,6 +1,7 @@
 #include "engine/jobs/training_session.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "engine/error.h"
 #include "engine/real.h"
@@ -89,10 +90,11 @@ Job TrainingSession::train() {
     update_clock();
     if (run_.now.step == run_.schedule.start.step) run_.schedule.begin_at(run_.now);
     first_step_at_ = run_.now;
-    first_progress_ = sampled_progress_ = run_.progress;
+    first_progress_ = sampled_progress_ = loads_progress_ = run_.progress;
 
     while (run_.progress < 1 && !job_.stop.stop_requested()) {
         co_yield take_step();
+        if (!job_.stop.stop_requested()) note_loads();
         if (run_.progress < 1 && !job_.stop.stop_requested()) co_yield do_chores();
     }
 
@@ -169,6 +171,19 @@ void TrainingSession::collect_step() {
     latest_.loss = result.loss;
     latest_.gradient_norm = result.gradient_norm;
     unreported_.metrics.push_back(latest_);
+}
+
+/// A hundred times in a run, since it waits for the device.
+void TrainingSession::note_loads() {
+    const size_t experts = run_.settings.model.experts;
+    if (experts == 0 || run_.progress < std::min(loads_progress_ + 0.01, 1.0)) return;
+    loads_progress_ = run_.progress;
+    std::vector<float>& loads = unfinished_.expert_loads = trainer_.take_loads();
+    for (size_t first = 0; first < loads.size(); first += experts) {
+        const std::span layer = std::span(loads).subspan(first, experts);
+        const float all = std::max(std::reduce(layer.begin(), layer.end()), 1.0F);
+        for (float& load : layer) load /= all;
+    }
 }
 
 Job TrainingSession::validate() {

@@ -25,6 +25,7 @@ private:
     Batch next_batch();
     Job take_step();
     void collect_step();
+    void note_loads();
     Job do_chores();
     Job validate();
     Job write_sample();
@@ -66,6 +67,7 @@ private:
 
     size_t validated_step_ = 0;
     double sampled_progress_ = 0;
+    double loads_progress_ = 0;
     Moment saved_at_;
     double stepped_at_ = 0;  ///< On the job's clock.
     double stepping_seconds_ = 0;

@@ -139,7 +139,7 @@ Job Workspace::load_model(const ModelFile& file, ModelChoice choice, ModelUse us
     gpu::Device& device =
         devices_.choose(choice.device, {.tokens = use.at_once,
                                         .width = config.width,
-                                        .flops = 2 * real(Layout(config).count) * real(use.tokens),
+                                        .flops = 2 * real(Layout(config).active) * real(use.tokens),
                                         .bytes = Loader::likely_bytes(file, holding) / 8 * 9 + cache_bytes});
     Loader loader(file, device, data_type_of(precision_for_use(device.info(), choice.precision)), holding);
     if (loader.bytes() > device.info().memory_bytes / 10 * 9) {

@@ -5,17 +5,21 @@
 #include <cmath>
 
 #include "engine/error.h"
+#include "gpu/ops.h"
 
 namespace parrotlet {
 
 const std::map<std::string, Architecture>& architectures() {
-    static const std::map<std::string, Architecture> by_name{
-        {"qwen3", Architecture::qwen3}, {"llama", Architecture::llama}, {"gpt2", Architecture::gpt2}};
+    static const std::map<std::string, Architecture> by_name{{"qwen3", Architecture::qwen3},
+                                                             {"llama", Architecture::llama},
+                                                             {"gpt2", Architecture::gpt2},
+                                                             {"gpt_oss", Architecture::gpt_oss}};
     return by_name;
 }
 
 std::string name_of(Architecture architecture) {
-    return std::array{"qwen3", "llama", "gpt2", "qwen2", "GenAI v1", "GenAI v2"}.at(static_cast<size_t>(architecture));
+    return std::array{"qwen3", "llama", "gpt2", "qwen2", "gpt_oss", "GenAI v1", "GenAI v2"}.at(
+        static_cast<size_t>(architecture));
 }
 
 RopeScaling RopeScaling::yarn(double factor, size_t original_context) {
@@ -38,6 +42,11 @@ void validate(const ModelConfig& config) {
     check_size("number of key and value heads", config.kv_heads, config.heads);
     check_size("size of a head (the width divided by the heads)", config.head_size, 256);
     check_size("context", config.context, 1 << 20);
+    if (config.has_experts()) {
+        check_size("number of experts", config.experts, gpu::most_experts);
+        check_size("number of active experts", config.active_experts, std::min<size_t>(config.experts, 16));
+        check_size("window", config.window, 1 << 20);
+    }
     if (config.heads % config.kv_heads != 0) {
         fail("{} heads cannot share {} key and value heads evenly", config.heads, config.kv_heads);
     }

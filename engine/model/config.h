@@ -9,7 +9,7 @@
 
 namespace parrotlet {
 
-enum class Architecture : std::uint8_t { qwen3, llama, gpt2, qwen2, genai_v1, genai_v2 };
+enum class Architecture : std::uint8_t { qwen3, llama, gpt2, qwen2, gpt_oss, genai_v1, genai_v2 };
 
 /// Those that a new run can choose, by the names that transformers and the command line use.
 const std::map<std::string, Architecture>& architectures();
@@ -40,18 +40,23 @@ struct ModelConfig {
     size_t vocabulary = 0;
     size_t layers = 0;
     size_t width = 0;
-    size_t inner_width = 0;  ///< Of the feed-forward layers.
+    size_t inner_width = 0;  ///< Of the feed-forward layers, or of each expert.
     size_t heads = 0;
     size_t kv_heads = 0;
     size_t head_size = 0;
     size_t context = 0;
+    size_t experts = 0;         ///< In each layer. Only gpt_oss has this and the next two.
+    size_t active_experts = 0;  ///< For each token.
+    size_t window = 0;          ///< The tokens that every other layer sees, from the first layer on.
     float norm_epsilon = 1e-5F;
     double rope_theta = 10000;
     RopeScaling rope_scaling;
     bool tied = true;  ///< The head is the embedding.
 
     [[nodiscard]] bool is_genai() const { return architecture >= Architecture::genai_v1; }
-    [[nodiscard]] bool has_biases() const { return architecture == Architecture::gpt2; }
+    [[nodiscard]] bool has_biases() const { return architecture == Architecture::gpt2 || has_experts(); }
+    [[nodiscard]] bool has_experts() const { return architecture == Architecture::gpt_oss; }
+    [[nodiscard]] bool has_sinks() const { return architecture == Architecture::gpt_oss; }
     [[nodiscard]] bool has_qkv_bias() const { return has_biases() || architecture == Architecture::qwen2; }
     [[nodiscard]] bool has_layer_norm() const { return architecture == Architecture::gpt2; }
     [[nodiscard]] bool has_rope() const { return architecture != Architecture::gpt2; }
@@ -63,6 +68,7 @@ struct ModelConfig {
 
     [[nodiscard]] size_t query_width() const { return heads * head_size; }
     [[nodiscard]] size_t kv_width() const { return kv_heads * head_size; }
+    [[nodiscard]] size_t window_of(size_t layer) const { return layer % 2 == 0 ? window : 0; }
 
     bool operator==(const ModelConfig&) const = default;
 };

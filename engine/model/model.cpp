@@ -57,7 +57,7 @@ std::vector<float> initial_weights(const Layout& layout, std::uint64_t seed) {
         const std::span<float> values = std::span(flat).subspan(parameter.offset, parameter.size());
         // Biases and projections stay zero, so that every block starts as the identity.
         if (parameter.role == gain) std::ranges::fill(values, 1.0F);
-        if (parameter.role == embedding || parameter.role == matrix) {
+        if (parameter.is_matrix() && parameter.role != projection) {
             Random random(seed, Purpose::weights, parameter.offset);
             const double bound =
                 (parameter.role == embedding ? 1 : 0.5) / std::sqrt(static_cast<double>(parameter.columns));

@@ -32,21 +32,30 @@ public:
 private:
     BlockWeights block(const std::string& name) {
         const ModelConfig& c = config_;
+        const size_t stacked = std::max<size_t>(c.experts, 1);
         return {
             .attention_norm = norm(name + "attention_norm", c.width),
             .qkv = linear(name + "qkv", matrix, c.query_width() + 2 * c.kv_width(), c.width),
             .query_norm = c.has_qk_norm() ? norm(name + "query_norm", c.head_size) : gpu::Affine{},
             .key_norm = c.has_qk_norm() ? norm(name + "key_norm", c.head_size) : gpu::Affine{},
             .attention_out = linear(name + "attention_out", projection, c.width, c.query_width()),
+            .sinks = c.has_sinks() ? tensor(own(name + "sinks.weight", bias, 1, c.heads)) : gpu::Tensor{},
             .mlp_norm = norm(name + "mlp_norm", c.width),
-            .mlp_in = linear(name + "mlp_in", matrix, (c.has_gate() ? 2 : 1) * c.inner_width, c.width),
-            .mlp_out = linear(name + "mlp_out", projection, c.width, c.inner_width),
+            .router = c.has_experts() ? linear(name + "router", router, c.experts, c.width) : gpu::Affine{},
+            .mlp_in = linear(name + "mlp_in", matrix, (c.has_gate() ? 2 : 1) * stacked * c.inner_width, c.width),
+            .mlp_out = linear(name + "mlp_out", projection, stacked * c.width, c.inner_width),
         };
     }
 
     [[nodiscard]] Parameter own(const std::string& name, Parameter::Role role, size_t rows, size_t columns) const {
         const bool learns = role == embedding ? trainable_.is_everything() : in_trained_block_ && trainable_.rank == 0;
-        return {.name = name, .role = role, .rows = rows, .columns = columns, .is_frozen = !learns};
+        const bool is_of_experts = name.find(".mlp_in.") != name.npos || name.find(".mlp_out.") != name.npos;
+        return {.name = name,
+                .role = role,
+                .rows = rows,
+                .columns = columns,
+                .experts = is_of_experts ? config_.experts : 0,
+                .is_frozen = !learns};
     }
     gpu::Tensor tensor(const Parameter& parameter) { return slabs_for_(parameter).front(); }
     gpu::Tensor table(const std::string& name, size_t rows) {
@@ -59,16 +68,19 @@ private:
     }
 
     gpu::Affine norm(const std::string& name, size_t size) {
-        return {.weight = tensor(own(name + ".weight", gain, 1, size)), .bias = bias_of(name, size)};
+        return {.weight = tensor(own(name + ".weight", gain, 1, size)),
+                .bias = config_.has_layer_norm() ? bias_of(name, size) : gpu::Tensor{}};
     }
 
     gpu::Affine linear(const std::string& name, Parameter::Role role, size_t outputs, size_t inputs) {
         const Parameter weight = own(name + ".weight", role, outputs, inputs);
         const Slabs slabs = slabs_for_(weight);
+        const bool is_adapted =
+            in_trained_block_ && trainable_.rank > 0 && weight.is_block_matrix() && weight.experts == 0;
         return {.weight = slabs.front(),
                 .bias = bias_of(name, outputs),
                 .further_rows = {slabs.begin() + 1, slabs.end()},
-                .adapter = in_trained_block_ && trainable_.rank > 0 ? adapter_for(weight) : gpu::Adapter{}};
+                .adapter = is_adapted ? adapter_for(weight) : gpu::Adapter{}};
     }
 
     /// Like a projection, each `up` starts as zero, so that the model starts as it was.
@@ -131,6 +143,8 @@ Layout::Layout(const ModelConfig& config, Trainable trainable)
         parameter.offset = size;
         size = gpu::round_up(size + parameter.size(), gpu::tensor_alignment / sizeof(float));
         count += parameter.size();
+        active +=
+            parameter.experts != 0 ? parameter.size() / parameter.experts * config.active_experts : parameter.size();
         if (parameter.is_matrix()) matrices_end = size;
     }
 }

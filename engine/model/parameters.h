@@ -12,7 +12,9 @@ namespace parrotlet {
 
 struct BlockWeights {
     gpu::Affine attention_norm, qkv, query_norm, key_norm, attention_out;
-    gpu::Affine mlp_norm, mlp_in, mlp_out;  ///< With a gate, `mlp_in` is the gate above the up projection.
+    gpu::Tensor sinks;
+    gpu::Affine mlp_norm, router;
+    gpu::Affine mlp_in, mlp_out;  ///< With a gate, `mlp_in` is the gate above the up projection.
 };
 
 struct Weights {
@@ -36,13 +38,14 @@ std::string name_of(Trainable trainable);
 
 struct Parameter {
     /// `projection` is a matrix that writes to the residual stream.
-    enum class Role : std::uint8_t { embedding, matrix, projection, gain, bias };
+    enum class Role : std::uint8_t { embedding, router, matrix, projection, gain, bias };
 
     std::string name;
     Role role = Role::matrix;
     size_t rows = 0;
     size_t columns = 0;
-    size_t offset = 0;  ///< In elements.
+    size_t experts = 0;  ///< That each have a share of it.
+    size_t offset = 0;   ///< In elements.
     bool is_frozen = false;
 
     [[nodiscard]] bool is_matrix() const { return role != Role::gain && role != Role::bias; }
@@ -71,8 +74,9 @@ struct Layout {
     size_t layers;  ///< That have any of them.
     std::vector<Parameter> parameters;
     size_t matrices_end = 0;
-    size_t size = 0;   ///< With the padding that aligns each parameter.
-    size_t count = 0;  ///< Without it.
+    size_t size = 0;    ///< With the padding that aligns each parameter.
+    size_t count = 0;   ///< Without it.
+    size_t active = 0;  ///< Of those, the ones that each token meets.
 };
 
 /// A parameter's rows. They are one tensor, unless a file quantises the parts of a block's matrix in different types.

@@ -13,6 +13,10 @@ Tensor last_rows(const Tensor& x, size_t count) {
     return x.slice_rows(x.rows - count, count);
 }
 
+Tensor normalise(Program& p, const ModelConfig& config, const Tensor& x, const Affine& w) {
+    return norm(p, x, w, config.has_layer_norm() ? gpu::NormKind::layer : gpu::NormKind::rms, config.norm_epsilon);
+}
+
 class Forward {
 public:
     Forward(Program& program, const Model& model, const Pass& pass)
@@ -24,20 +28,16 @@ public:
         p_.end_stage();
         for (size_t layer = 0; layer < config_.layers; ++layer) {
             const BlockWeights& w = weights_.blocks[layer];
-            const Tensor attended = attend(normalise(x, w.attention_norm), layer);
+            const Tensor attended = attend(normalise(p_, config_, x, w.attention_norm), layer);
             x = add_projection(last_rows(x, attended.rows), attended, w.attention_out);
-            x = add_projection(x, expand(normalise(x, w.mlp_norm), w.mlp_in), w.mlp_out);
+            x = trace_.out = add_feed_forward(x, normalise(p_, config_, x, w.mlp_norm), layer);
+            if (pass_.trace != nullptr) pass_.trace->push_back(trace_);
             p_.end_stage();
         }
-        return normalise(x, weights_.final_norm);
+        return normalise(p_, config_, x, weights_.final_norm);
     }
 
 private:
-    Tensor normalise(const Tensor& x, const Affine& w) {
-        return norm(p_, x, w, config_.has_layer_norm() ? gpu::NormKind::layer : gpu::NormKind::rms,
-                    config_.norm_epsilon);
-    }
-
     Tensor attend(const Tensor& x, size_t layer) {
         const BlockWeights& w = weights_.blocks[layer];
         const Tensor qkv = linear(p_, x, w.qkv);
@@ -48,8 +48,10 @@ private:
                           .k = qk.slice_columns(query_width, kv_width),
                           .v = qkv.slice_columns(query_width + kv_width, kv_width),
                           .starts = pass_.starts,
+                          .sinks = w.sinks,
                           .head_size = config_.head_size,
-                          .length = pass_.length};
+                          .length = pass_.length,
+                          .window = config_.window_of(layer)};
         if (pass_.cache != nullptr) {
             op.k = remember(op.k, pass_.cache->layers[layer].keys);
             op.v = remember(op.v, pass_.cache->layers[layer].values);
@@ -57,7 +59,7 @@ private:
             op.past = pass_.cache->past.slice_rows(is_last ? 1 : 0, 1);
             if (is_last) op.q = last_rows(op.q, op.length = 1);
         }
-        return attention(p_, op);
+        return (trace_.attention = attention(p_, op)).out;
     }
 
     Tensor add_positions(const Tensor& qk, const BlockWeights& w) {
@@ -74,6 +76,16 @@ private:
         return cached;
     }
 
+    Tensor add_feed_forward(const Tensor& residual, const Tensor& x, size_t layer) {
+        const BlockWeights& w = weights_.blocks[layer];
+        if (!config_.has_experts()) return add_projection(residual, expand(x, w.mlp_in), w.mlp_out);
+        gpu::Balance balance = pass_.balance;
+        if (balance.loads) balance.loads = balance.loads.slice_rows(layer, 1);
+        trace_.route = route(p_, x, w.router, config_.active_experts, balance);
+        return add_to(residual,
+                      [&](const Tensor& fused) { return experts(p_, x, trace_.route, w.mlp_in, w.mlp_out, fused); });
+    }
+
     Tensor expand(const Tensor& x, const Affine& w) {
         if (config_.has_gate()) return swiglu(p_, linear(p_, x, w));
         using enum gpu::Activation;
@@ -81,20 +93,32 @@ private:
     }
 
     Tensor add_projection(const Tensor& residual, const Tensor& x, const Affine& w) {
-        if (pass_.dropout == 0) return linear(p_, x, w, residual);
-        return dropout(p_, linear(p_, x, w), pass_.dropout_seed, pass_.dropout, residual);
+        return add_to(residual, [&](const Tensor& fused) { return linear(p_, x, w, fused); });
+    }
+
+    /// `layer` adds the residual itself, unless dropout comes between.
+    Tensor add_to(const Tensor& residual, const auto& layer) {
+        if (pass_.dropout == 0) return layer(residual);
+        return dropout(p_, layer(Tensor{}), pass_.dropout_seed, pass_.dropout, residual);
     }
 
     Program& p_;
     const ModelConfig& config_;
     const Weights& weights_;
     const Pass& pass_;
+    LayerTrace trace_;
 };
 
 }  // namespace
 
 Tensor transformer(Program& p, const Model& model, const Pass& pass) {
     return Forward(p, model, pass).hidden_states();
+}
+
+void predict(Program& p, const Model& model, const Tensor& stream, const Tensor& logits) {
+    const Weights& w = model.weights();
+    p.record(gpu::Matmul{
+        .a = normalise(p, model.config(), stream, w.final_norm), .b = w.head, .out = logits, .transpose_b = true});
 }
 
 Pass::Pass(const Model& model, size_t sequences, size_t length) : length(length) {

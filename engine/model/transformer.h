@@ -15,6 +15,13 @@ struct KvCache {
     gpu::Tensor past;  ///< Two rows of i32: how many other slots the first new token sees, and how many the last.
 };
 
+/// What a layer recorded, for whoever wants to look inside.
+struct LayerTrace {
+    gpu::Attention attention;
+    gpu::Route route;
+    gpu::Tensor out;
+};
+
 /// The inputs of one forward pass over `sequences` rows of `length` tokens.
 struct Pass {
     Pass(const Model& model, size_t sequences, size_t length);
@@ -32,10 +39,15 @@ struct Pass {
     const KvCache* cache = nullptr;
     float dropout = 0;
     gpu::Tensor dropout_seed;
+    gpu::Balance balance;  ///< Its loads have a row for each layer.
+    std::vector<LayerTrace>* trace = nullptr;
 };
 
 /// Records the model up to its head, and returns the normalised hidden states, one row a token.
 /// With a cache it returns only the last, and the last layer does no more for the others than to cache them.
 gpu::Tensor transformer(gpu::Program& p, const Model& model, const Pass& pass);
+
+/// What the head makes of the residual stream: f32 logits, for each row.
+void predict(gpu::Program& p, const Model& model, const gpu::Tensor& stream, const gpu::Tensor& logits);
 
 }  // namespace parrotlet

@@ -5,13 +5,21 @@
 #include "engine/model/rope.h"
 
 namespace parrotlet {
+namespace {
 
 using enum gpu::DataType;
+
+/// Learned positions end with the context, and a window needs its keys in order.
+bool can_roll(const ModelConfig& config) {
+    return config.has_rope() && config.window == 0;
+}
+
+}  // namespace
 
 Decoder::Decoder(const Model& model)
     : model_(model),
       context_(model.config().context),
-      kept_first_(model.config().has_rope() ? std::min<size_t>(4, context_ / 2) : 0),
+      kept_first_(can_roll(model.config()) ? std::min<size_t>(4, context_ / 2) : 0),
       largest_batch_(model.device().info().is_real_gpu() ? 512 : 128),
       cache_{.layers = std::vector<KvCache::Layer>(model.config().layers),
              .slot = model.device().allocate(1, 1, i32),
@@ -46,7 +54,7 @@ bool Decoder::advance(gpu::Clock::time_point deadline) {
 }
 
 void Decoder::begin_batch() {
-    if (position_ == context_ && !model_.config().has_rope()) reread_latest_half();
+    if (position_ == context_ && !can_roll(model_.config())) reread_latest_half();
     make_room(std::min(position_ + waiting_.size(), context_));
     const bool rolls = position_ >= context_;
     const size_t count = rolls ? 1 : std::min({waiting_.size(), largest_batch_, context_ - position_});

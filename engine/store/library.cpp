@@ -178,12 +178,13 @@ void Library::update_run(const Run& run, const std::vector<Metric>& metrics, con
         name_of(run.status), run.device_id, run.device_name, json(run.settings).dump(), json(run.schedule).dump(),
         run.now.step, run.now.seconds, run.progress, run.id)
         .exec();
-    Query add_metric(*database_, "REPLACE INTO metrics VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Query add_metric(*database_, "REPLACE INTO metrics VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     for (const Metric& metric : metrics) {
         const Score score = metric.validation.value_or(Score{.loss = NAN, .bits_per_byte = NAN});
+        const auto loads = metric.expert_loads.empty() ? std::nullopt : std::optional(json(metric.expert_loads).dump());
         add_metric
             .with(run.id, metric.at.step, metric.at.seconds, metric.loss, metric.learning_rate, metric.gradient_norm,
-                  score.loss, score.bits_per_byte, metric.general_loss)
+                  score.loss, score.bits_per_byte, metric.general_loss, loads)
             .exec();
     }
     for (const Sample& sample : samples) {
@@ -201,8 +202,8 @@ void Library::rewind(RunId run, size_t step) {
 std::vector<Metric> Library::metrics(RunId run) {
     std::vector<Metric> metrics;
     Query query(*database_,
-                "SELECT step, seconds, loss, learning_rate, gradient_norm, val_loss, val_bits_per_byte, general_loss"
-                " FROM metrics WHERE run = ? ORDER BY step",
+                "SELECT step, seconds, loss, learning_rate, gradient_norm, val_loss, val_bits_per_byte, general_loss,"
+                " expert_loads FROM metrics WHERE run = ? ORDER BY step",
                 run);
     while (query.executeStep()) {
         metrics.push_back({.at = query.moment(0),
@@ -212,6 +213,7 @@ std::vector<Metric> Library::metrics(RunId run) {
                            .general_loss = query.optional_number(7)});
         if (!query.isColumnNull(5))
             metrics.back().validation = {.loss = query.number(5), .bits_per_byte = query.number(6)};
+        if (!query.isColumnNull(8)) json::parse(query.text(8)).get_to(metrics.back().expert_loads);
     }
     return metrics;
 }

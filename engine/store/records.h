@@ -41,6 +41,8 @@ struct Metric {
     double gradient_norm = 0;
     std::optional<Score> validation;
     std::optional<double> general_loss;  ///< Of a fine-tuned model, on text like that which it came knowing.
+    /// [layer, expert]: each one's share of its layer's work, since the last step that has this.
+    std::vector<float> expert_loads;
 };
 
 /// What the model wrote after the run's sample prompt, or in reply to it.

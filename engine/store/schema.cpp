@@ -92,7 +92,10 @@ constexpr std::array migrations{R"sql(
     ALTER TABLE conversations ADD COLUMN system_prompt TEXT NOT NULL DEFAULT '';
     ALTER TABLE conversations ADD COLUMN template TEXT NOT NULL DEFAULT 'auto';
 )sql",
-                                "ALTER TABLE metrics ADD COLUMN general_loss REAL"};
+                                R"sql(
+    ALTER TABLE metrics ADD COLUMN general_loss REAL;
+    ALTER TABLE metrics ADD COLUMN expert_loads TEXT;
+)sql"};
 
 size_t format_of(SQLite::Database& database) {
     const size_t format = database.execAndGet("PRAGMA user_version").getUInt();

@@ -27,7 +27,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trainable, layers, rank)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunSettings, model, parameters, origin, trainable, tokenizer, text,
                                                 validation, sequence, batch, micro_batch, streams, recomputes, kernels,
                                                 optimizer, learning_rate, weight_decay, dropout, label_smoothing,
-                                                bpe_dropout, infill, precision, seed, save_every, sample_prompt)
+                                                balance, bpe_dropout, infill, precision, seed, save_every,
+                                                sample_prompt)
 // NOLINTEND(modernize-avoid-c-arrays, modernize-type-traits, misc-const-correctness)
 
 }  // namespace parrotlet

@@ -40,9 +40,9 @@ std::vector<Trainable> trainables_for(const TrainOptions& options, const BaseMod
 /// The forward pass, the gradient of the inputs and that of the weights are a third each.
 double cost_share(const ModelConfig& model, Trainable trainable) {
     if (trainable.is_everything()) return 1;
-    const double all = real(Layout(model).count);
+    const double all = real(Layout(model).active);
     const double blocks =
-        real(Layout(model, {.layers = trainable.layers != 0 ? trainable.layers : model.layers}).count);
+        real(Layout(model, {.layers = trainable.layers != 0 ? trainable.layers : model.layers}).active);
     const double head = real(model.vocabulary * model.width);
     return (all + blocks + head + (trainable.rank > 0 ? blocks / 4 : blocks)) / (3 * all);
 }

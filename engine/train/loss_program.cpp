@@ -22,6 +22,14 @@ LossProgram::Stream::Stream(const Model& model, size_t sequences, Framing framin
         loss.weight = device.allocate(1, 1);
         loss.state = backward.step_state;
         loss.smoothing = backward.label_smoothing;
+        if (model.config().has_experts()) {
+            pass.balance = {.targets = loss.targets,
+                            .weight = loss.weight,
+                            .state = loss.state,
+                            .loads = device.allocate(model.config().layers, model.config().experts),
+                            .length = framing.length,
+                            .strength = backward.balance};
+        }
         gpu::Gradients gradients(p);
         for (const Parameter& parameter : model.layout().parameters)
             gradients.train(model.operand(parameter), parameter.in(backward.gradients));
@@ -65,6 +73,16 @@ std::future<std::vector<float>> LossProgram::take_losses() {
         for (Reading& reading : readings) reading.collect(losses);
         return std::move(losses);
     });
+}
+
+std::vector<float> LossProgram::take_loads() {
+    std::vector<float> sums(model_.config().layers * model_.config().experts);
+    if (sums.empty()) return sums;
+    for (const Stream& stream : streams_) {
+        std::ranges::transform(sums, stream.pass.balance.loads.read(), sums.begin(), std::plus());
+        stream.pass.balance.loads.write(std::vector<float>(sums.size()));
+    }
+    return sums;
 }
 
 void LossProgram::Reading::collect(std::vector<float>& losses) {

@@ -20,6 +20,7 @@ struct Backward {
     gpu::Tensor step_state;
     float dropout = 0;
     float label_smoothing = 0;
+    float balance = 0;
     bool recomputes = false;  ///< Works each layer out again in the backward pass, to save memory.
 };
 
@@ -35,6 +36,8 @@ public:
     [[nodiscard]] size_t scored() const { return scored_; }
     /// In nats, one for each target of the batch, and zero for the unscored. The next batch can begin before they come.
     std::future<std::vector<float>> take_losses();
+    /// [layer, expert]: how many scored tokens went to each since the last call. Only the layers that learn count them.
+    std::vector<float> take_loads();
 
 private:
     /// The losses of a micro-batch, on their way from the device.

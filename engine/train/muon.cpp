@@ -89,6 +89,10 @@ std::vector<MuonBatch> muon_batches(const Model& model, size_t most_elements) {
         std::vector<size_t> parts{parameter.rows};
         if (parameter.name.ends_with("qkv.weight"))
             parts = {config.query_width(), config.kv_width(), config.kv_width()};
+        if (parameter.experts != 0) {
+            const size_t rows = parameter.role == Parameter::Role::projection ? config.width : config.inner_width;
+            parts.assign(parameter.rows / rows, rows);
+        }
 
         for (const size_t rows : parts) {
             parameter.rows = rows;

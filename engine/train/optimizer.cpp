@@ -33,7 +33,7 @@ Optimizer::Optimizer(const Model& model, OptimizerKind kind, float weight_decay,
         record_adamw(p, model, 0, layout.matrices_end, weight_decay);
     } else {
         for (const Parameter& parameter : layout.parameters) {
-            if (parameter.role == Parameter::Role::embedding)
+            if (parameter.is_matrix() && !parameter.is_block_matrix())
                 record_adamw(p, model, parameter.offset, parameter.offset + parameter.size(), weight_decay);
         }
         compile_muon(model, weight_decay);

@@ -26,6 +26,28 @@ double flops_of_run(const Duration& duration, size_t text_bytes, double flops_pe
     return std::max(seconds - real(text_bytes) / bytes_read_a_second, seconds / 4) * share_for_steps * flops_per_second;
 }
 
+/// After the architecture and the context.
+void choose_experts(const TrainOptions& options, ModelConfig& model) {
+    if (options.experts || options.active_experts || options.window) {
+        if (options.architecture && !model.has_experts())
+            fail("{} has neither experts nor a window; gpt_oss has", name_of(model.architecture));
+        model.architecture = Architecture::gpt_oss;
+    }
+    const auto choose = [&](size_t& size, std::optional<size_t> given, size_t usual) {
+        size = model.has_experts() ? given.value_or(size != 0 ? size : usual) : 0;
+    };
+    choose(model.experts, options.experts, 8);
+    choose(model.active_experts, options.active_experts, std::min<size_t>(model.experts, 2));
+    choose(model.window, options.window, std::clamp<size_t>(model.context / 2, 1, 128));
+}
+
+/// A token's experts together are as wide as one dense layer.
+size_t inner_width_for(const ModelConfig& model) {
+    if (!model.has_gate()) return 4 * model.width;
+    return gpu::round_up(gpu::divide_up(model.width * 8 / 3, std::max<size_t>(model.active_experts, 1)),
+                         model.has_experts() ? 32 : 16);
+}
+
 ModelConfig choose_model(const TrainOptions& options, const ModelConfig& proposed) {
     const bool from_file = !options.config_file.empty();
     ModelConfig model = from_file ? read_hf_config(options.config_file) : proposed;
@@ -36,9 +58,8 @@ ModelConfig choose_model(const TrainOptions& options, const ModelConfig& propose
         model.width = gpu::round_up(model.width, 2 * *options.heads);
     model.context = options.context.value_or(model.context);
     model.vocabulary = options.vocabulary.value_or(model.vocabulary);
-    if (!from_file || options.width) {
-        model.inner_width = model.has_gate() ? gpu::round_up(model.width * 8 / 3, 16) : 4 * model.width;
-    }
+    choose_experts(options, model);
+    if (!from_file || options.width) model.inner_width = inner_width_for(model);
     if (!from_file || options.width || options.heads) {
         model.heads = model.kv_heads = options.heads.value_or(model.width / recipe::head_size_for(model.width));
         if (model.heads == 0 || model.width % model.heads != 0) {
@@ -64,6 +85,8 @@ void check_suits_fine_tuning(const TrainOptions& options, const BaseModel& base)
         {"the number of layers", options.layers.has_value()},
         {"the width", options.width.has_value()},
         {"the number of heads", options.heads.has_value()},
+        {"the experts", options.experts || options.active_experts},
+        {"the window", options.window.has_value()},
         {"the tokenizer", options.tokenizer.has_value()},
         {"the vocabulary", options.vocabulary.has_value()},
         {"BPE dropout", options.bpe_dropout > 0.0},
@@ -176,6 +199,7 @@ Planner::Planner(TrainOptions options, size_t text_bytes, bool holds_out, gpu::D
     check_range("weight decay", options_.weight_decay, 0, 10);
     check_range("dropout", options_.dropout, 0, 0.95);
     check_range("label smoothing", options_.label_smoothing, 0, 0.95);
+    check_range("weight of the balancing loss", options_.balance, 0, 10);
     check_range("BPE dropout", options_.bpe_dropout, 0, 1);
     if (base_) {
         check_suits_fine_tuning(options_, *base_);
@@ -245,7 +269,7 @@ Plan Planner::plan(size_t vocabulary, const TextSize& text, double novelty) cons
     model.context = std::max(model.context, length);
     const double affordable = options_.duration.steps
                                   ? real(*options_.duration.steps * options_.batch.value_or(1) * length)
-                                  : flops_ / (4 * real(settings.parameters));
+                                  : flops_ / (4 * real(Layout(model).active));
     const std::vector<Trainable> choices =
         recipe::trainables_for(options_, *base_, std::min(real(text.tokens - text.given), affordable));
     for (size_t index = 0;; ++index) {
@@ -262,7 +286,7 @@ Plan Planner::complete(RunSettings settings, double novelty) const {
     ModelConfig seen = settings.model;
     seen.context = settings.length();
     const double affordable_tokens =
-        flops_ / (recipe::cost_of_a_token(seen, settings.parameters) * recipe::cost_share(seen, settings.trainable));
+        flops_ / (recipe::cost_of_a_token(seen) * recipe::cost_share(seen, settings.trainable));
     const double useful_tokens =
         base_ ? recipe::useful_tokens_for(settings) : recipe::most_passes * real(settings.text.tokens);
     const bool is_delicate = base_ && (!recipe::is_small(settings.model) || settings.trainable.rank > 0);
@@ -298,6 +322,9 @@ Plan Planner::complete(RunSettings settings, double novelty) const {
     settings.weight_decay = options_.weight_decay.value_or(restraint.weight_decay);
     settings.dropout = options_.dropout.value_or(restraint.dropout);
     settings.label_smoothing = options_.label_smoothing.value_or(restraint.label_smoothing);
+    // Adapters leave the routers as they are.
+    if (seen.has_experts())
+        settings.balance = options_.balance.value_or(settings.trainable.rank > 0 ? 0 : recipe::usual_balance);
 
     if (settings.infill && settings.model.context < 16) fail("filling gaps needs a context of at least 16 tokens");
     settings.bpe_dropout = options_.bpe_dropout.value_or(settings.converses() ? 0 : restraint.bpe_dropout);

@@ -47,8 +47,8 @@ size_t head_size_for(size_t width) {
     return width % 2 == 0 ? 2 : width;
 }
 
-double cost_of_a_token(const ModelConfig& model, size_t parameters) {
-    const double flops = 6 * real(parameters) + 7 * real(model.layers * model.query_width() * model.context);
+double cost_of_a_token(const ModelConfig& model) {
+    const double flops = 6 * real(Layout(model).active) + 7 * real(model.layers * model.query_width() * model.context);
     return flops * (1.1 + 60 / real(model.width));  // The other ops weigh more in a narrow model.
 }
 
@@ -58,9 +58,12 @@ size_t batch_for(double affordable_tokens, double useful_tokens, size_t context)
     return power_of_two_near(in_a_step / real(context), 4, 512);
 }
 
-/// Muon's own work is about that of 2.5 · width tokens.
+/// Muon's own work is about that of 2.5 · width tokens through all of the weights.
 OptimizerKind optimizer_for(const RunSettings& settings) {
-    return 2 * settings.tokens_per_step() >= 5 * settings.model.width ? OptimizerKind::muon : OptimizerKind::adamw;
+    const Layout layout(settings.model);
+    return 2 * settings.tokens_per_step() * layout.active >= 5 * settings.model.width * layout.count
+               ? OptimizerKind::muon
+               : OptimizerKind::adamw;
 }
 
 double learning_rate_for(const RunSettings& settings, size_t steps) {

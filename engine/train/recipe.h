@@ -10,12 +10,14 @@ namespace parrotlet::recipe {
 /// Past this many passes over its text a model only memorises.
 constexpr double most_passes = 40;
 
+constexpr double usual_balance = 0.003;
+
 /// Its depth, width, context and vocabulary. `flops` is what the device would do in the run's time at a matmul.
 ModelConfig model_for(double flops, size_t text_bytes, size_t memory_bytes);
 size_t head_size_for(size_t width);
 
 /// What a token costs to learn from, as arithmetic at the speed of a matmul.
-double cost_of_a_token(const ModelConfig& model, size_t parameters);
+double cost_of_a_token(const ModelConfig& model);
 
 size_t batch_for(double affordable_tokens, double useful_tokens, size_t context);
 OptimizerKind optimizer_for(const RunSettings& settings);

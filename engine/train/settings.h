@@ -37,6 +37,8 @@ struct TrainOptions {
     std::filesystem::path config_file;  ///< A Hugging Face config.json; the options below override it.
     std::optional<Architecture> architecture;
     std::optional<size_t> layers, width, heads, context;
+    std::optional<size_t> experts, active_experts, window;  ///< Each implies gpt_oss.
+    std::optional<double> balance;
     std::optional<TokenizerKind> tokenizer;
     std::optional<size_t> vocabulary;
     std::optional<size_t> batch, micro_batch;
@@ -85,6 +87,7 @@ struct RunSettings {
     double weight_decay = 0;
     double dropout = 0;
     double label_smoothing = 0;
+    double balance = 0;      ///< The weight of the loss that keeps all experts in use.
     double bpe_dropout = 0;  ///< At the start. It falls to zero by the end.
     bool infill = false;
     Precision precision = Precision::f32;

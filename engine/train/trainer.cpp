@@ -16,6 +16,7 @@ Trainer::Trainer(const Model& model, const RunSettings& settings)
                  .step_state = optimizer_.state,
                  .dropout = static_cast<float>(settings.dropout),
                  .label_smoothing = static_cast<float>(settings.label_smoothing),
+                 .balance = static_cast<float>(settings.balance),
                  .recomputes = settings.recomputes}) {}
 
 void Trainer::begin_step(Batch batch, size_t step) {

@@ -23,6 +23,8 @@ public:
     /// The next step can begin before the result comes, so that a GPU never waits for the host.
     std::future<StepResult> finish_step(double learning_rate);
 
+    std::vector<float> take_loads() { return gradient_.take_loads(); }
+
     [[nodiscard]] const Optimizer& optimizer() const { return optimizer_; }
 
 private:

@@ -112,6 +112,7 @@ void attend(const Attention& op, HeadPlace place) {
     };
     const Left keys = pack_left<Words>(own(op.k, widened_keys), past + op.length, size, key_memory);
     const Panels values = pack<Words>(own(op.v, widened_values), past + op.length, size, value_memory);
+    const Vector sink = splat(std::max(sink_of(op, place.head).largest * log2_e, lowest_float));
 
     const size_t step = query_block_for(op.length);
     for (size_t done = place.part * step; done < op.length; done += place.parts * step) {
@@ -122,9 +123,9 @@ void attend(const Attention& op, HeadPlace place) {
         std::array<float, longest_query_block> shares, log_sums;
         for (Whole part{0}; part.at < block.rows; part.at += lanes) {
             const size_t seen = block.mask(scores, part);
-            Vector largest = splat(lowest_float);
+            Vector largest = sink;
             for (size_t key = block.first_key; key < seen; ++key) largest = hn::Max(largest, part.load(scores[key]));
-            Vector sum = splat(0);
+            Vector sum = op.sinks ? power_of_two(sink - largest) : splat(0);
             for (size_t key = block.first_key; key < seen; ++key) {
                 const Vector weight = power_of_two(part.load(scores[key]) - largest);
                 part.store(scores[key], weight);
@@ -237,8 +238,26 @@ void attend_backward(const AttentionGradient& op, HeadPlace kv, Rows d_k) {
     }
 }
 
+/// A sink's weight takes its share from the output.
+inline void add_sink_gradients(const AttentionGradient& op, ThreadPool& pool) {
+    const size_t size = op.head_size;
+    const Rows out = rows_of(op.out), d_out = rows_of(op.d_out), log_sums = rows_of(op.log_sums);
+    const float* sinks = data_of(op.sinks);
+    float* d_sinks = data_of(op.d_sinks);
+    for_shares(pool, op.sinks.columns, op.out.rows * size, [&](size_t first, size_t end) {
+        for (size_t head = first; head < end; ++head) {
+            float sum = 0;
+            for (size_t row = 0; row < op.out.rows; ++row)
+                sum += std::exp(sinks[head] - log_sums[row][head]) *
+                       dot(out[row] + head * size, d_out[row] + head * size, size);
+            d_sinks[head] -= sum;
+        }
+    });
+}
+
 template <class Words>
 void run(const AttentionGradient& op, ThreadPool& pool, Words /*format*/) {
+    if (op.d_sinks) add_sink_gradients(op, pool);
     const HeadTasks tasks(op, op.k, pool.size());
     const size_t floats_a_task = 2 * op.length * op.head_size;
     const auto store = [&](HeadPlace place, Rows sums) {

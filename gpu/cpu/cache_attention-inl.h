@@ -36,6 +36,12 @@ inline size_t past_of(const Attention& op) {
     return op.past ? static_cast<size_t>(*data_of<std::int32_t>(op.past)) : 0;
 }
 
+/// The start of a head's softmax, before any key.
+inline Exponentials sink_of(const Attention& op, size_t head) {
+    return op.sinks ? Exponentials{.largest = data_of(op.sinks)[head], .sum = 1}
+                    : Exponentials{.largest = lowest_float, .sum = 0};
+}
+
 /// For each head, the values of `keys` keys weighted by the exponentials of their scores, and what to divide that by.
 template <class Value>
 void attend_to_stretch(const Attention& op, const float* q, size_t first_key, size_t keys, float* mixed,
@@ -90,9 +96,11 @@ inline void attend_to_cache(const Attention& op, size_t row, ThreadPool& pool) {
     float* out = rows_of(op.out)[row];
     std::fill_n(out, op.q.columns, 0.0F);
     for (size_t head = 0; head < heads; ++head) {
-        Exponentials whole{.largest = lowest_float, .sum = 0};
+        const Exponentials sink = sink_of(op, head);
+        Exponentials whole = sink;
         for (size_t part = 0; part < parts; ++part)
             whole.largest = std::max(whole.largest, softmaxes[part][head].largest);
+        whole.sum *= std::exp(sink.largest - whole.largest);
         const auto fade = [&](size_t part) { return std::exp(softmaxes[part][head].largest - whole.largest); };
         for (size_t part = 0; part < parts; ++part) whole.sum += fade(part) * softmaxes[part][head].sum;
         rows_of(op.log_sums)[row][head] = whole.log_sum();

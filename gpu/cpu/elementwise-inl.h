@@ -77,7 +77,15 @@ inline void run(const EmbedGradient& op, ThreadPool& pool) {
 }
 
 inline void run(const BiasGradient& op, ThreadPool& pool) {
-    add_rows(pool, op.d_out, op.d_bias, [](size_t /*row*/) { return size_t{0}; });
+    if (!op.bounds) {
+        add_rows(pool, op.d_out, op.d_bias, [](size_t /*row*/) { return size_t{0}; });
+        return;
+    }
+    const Rows d_out = rows_of(op.d_out);
+    const Rows d_bias = rows_of(op.d_bias);
+    for_rows_of_experts(pool, op.d_out, op.bounds, [=](size_t expert, size_t row, auto part) {
+        part.store(d_bias[expert], part.load(d_bias[expert]) + part.load(d_out[row]));
+    });
 }
 
 inline void run(const GeluGradient& op, ThreadPool& pool) {

@@ -8,6 +8,7 @@
 
 #include "gpu/cpu/attention-inl.h"
 #include "gpu/cpu/elementwise-inl.h"
+#include "gpu/cpu/experts-inl.h"
 #include "gpu/cpu/loss-inl.h"
 #include "gpu/cpu/matmul-inl.h"
 #include "gpu/cpu/norm-inl.h"

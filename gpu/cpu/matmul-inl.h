@@ -225,13 +225,28 @@ void share_product(const Matmul& op, ThreadPool& pool) {
 }
 
 template <class Words>
+void multiply_one(const Matmul& op, ThreadPool& pool) {
+    is_quantised(op.b.type) && op.transpose_b ? multiply_quantised(op, pool) : share_product<Words>(op, pool);
+}
+
+template <class Words>
+void multiply_by_expert(const Matmul& op, ThreadPool& pool) {
+    expect(!op.transpose_a || op.residual == op.out, "an expert without rows has nothing to write");
+    const auto* bounds = data_of<std::uint32_t>(op.bounds);
+    for (size_t expert = 0; expert < op.batch; ++expert) {
+        if (const size_t count = bounds[expert + 1] - bounds[expert]; count != 0)
+            multiply_one<Words>(op.member(expert, bounds[expert], count), pool);
+    }
+}
+
+template <class Words>
 void run(const Matmul& op, ThreadPool& pool, Words /*format*/) {
-    if (is_quantised(op.b.type) && op.transpose_b) {
-        multiply_quantised(op, pool);
+    if (op.bounds) {
+        multiply_by_expert<Words>(op, pool);
     } else if (op.batch == 1) {  // A member is a copy, and the streams would contend for its buffers' counts.
-        share_product<Words>(op, pool);
+        multiply_one<Words>(op, pool);
     } else {
-        for (size_t index = 0; index < op.batch; ++index) share_product<Words>(op.member(index), pool);
+        for (size_t index = 0; index < op.batch; ++index) multiply_one<Words>(op.member(index), pool);
     }
 }
 

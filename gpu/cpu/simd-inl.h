@@ -102,6 +102,21 @@ void for_elements(ThreadPool& pool, const Tensor& shape, const Body& body) {
     });
 }
 
+/// Calls `body(expert, row, part)` for every vector. An expert has one thread, so that it can sum over its rows.
+template <class Body>
+void for_rows_of_experts(ThreadPool& pool, const Tensor& shape, const Tensor& bounds, const Body& body) {
+    const auto* starts = data_of<std::uint32_t>(bounds);
+    const size_t experts = bounds.rows - 1;
+    for_shares(pool, experts, shape.size() / experts, [&](size_t first, size_t end) {
+        const Body local = body;
+        const size_t columns = shape.columns;
+        for (size_t expert = first; expert < end; ++expert) {
+            for (size_t row = starts[expert]; row < starts[expert + 1]; ++row)
+                for_vectors(columns, [&](auto part) __attribute__((always_inline)) { local(expert, row, part); });
+        }
+    });
+}
+
 /// A block of a tensor in f32: where it lies, or in `scratch` if the tensor is f16.
 inline Rows as_floats(const Tensor& tensor, size_t row, size_t column, size_t rows, size_t columns, Scratch& scratch) {
     if (tensor.type != DataType::f16) return rows_of(tensor).from(row, column);

@@ -9,7 +9,7 @@ namespace {
 /// A kernel of shaders/layer.glsl. `tiling` is its first option.
 Dispatch layer(std::string_view shader, const Matmul& op, size_t groups, size_t tiling) {
     return {.shader = shader,
-            .reads = {op.a, op.b, op.bias, op.residual, {}},
+            .reads = {op.a, op.b, op.bias, op.residual, op.bounds, {}},
             .writes = {op.out},
             .groups = groups,
             .options = {tiling, static_cast<std::uint32_t>(op.activation)},
@@ -40,9 +40,9 @@ void multiply_integers(const Matmul& op, const Target& target, DispatchList& lis
         {.shader = "quantise", .reads = {op.a}, .writes = {steps, scales}, .groups = divide_up(groups, usual_threads)});
 
     const auto tiles_with = [&](size_t own_rows) {
-        return divide_up(op.out.rows, 8 * own_rows) * divide_up(op.out.columns, 64);
+        return tiles_down(op, 8 * own_rows) * divide_up(op.out.columns, 64);
     };
-    const size_t own_rows = op.out.rows > 32 && tiles_with(8) >= groups_to_fill(target) ? 8 : 4;
+    const size_t own_rows = op.out.rows > 32 * op.batch && tiles_with(8) >= groups_to_fill(target) ? 8 : 4;
     Dispatch dispatch = layer("quantised_matmul", op, tiles_with(own_rows), own_rows);
     dispatch.reads.front() = steps;
     dispatch.reads.back() = scales;
@@ -54,7 +54,7 @@ void multiply_integers(const Matmul& op, const Target& target, DispatchList& lis
 bool lower_for_decoding(const Matmul& op, const Target& target, DispatchList& list) {
     if (!op.is_plain_layer()) return false;
     constexpr size_t few_rows = 4;
-    if (op.out.rows <= few_rows) {
+    if (op.out.rows <= std::max(few_rows, op.batch)) {
         list.add(is_quantised(op.b.type) ? quantised_vector(op, target) : matrix_vector(op));
         return true;
     }
@@ -73,7 +73,7 @@ bool lower_for_decoding(const Attention& op, const Target& target, DispatchList&
     const Tensor out = parts == 1 ? op.out : list.scratch(parts, op.out.columns);
     const Tensor log_sums = parts == 1 ? op.log_sums : list.scratch(parts, heads);
     list.add({.shader = "cache_attention",
-              .reads = {op.q, op.k, op.v, op.starts, op.past},
+              .reads = {op.q, op.k, op.v, op.starts, op.past, op.sinks},
               .writes = {out, log_sums},
               .groups = heads * parts,
               .options = {team},

@@ -54,7 +54,7 @@ private:
 
     /// Where `groups` groups each leave their part of a weight's gradient, if it has one.
     Tensor parts_for(const Tensor& gradient, size_t groups) {
-        return gradient ? list_.scratch(groups, gradient.columns) : Tensor{};
+        return gradient ? list_.scratch(groups * gradient.rows, gradient.columns) : Tensor{};
     }
     void add_parts(const Tensor& parts, const Tensor& gradient) {
         if (gradient) list_.add_sum(parts, gradient, true);
@@ -102,8 +102,8 @@ private:
     }
 
     void lower(const BiasGradient& op) {
-        const Tensor parts = parts_for(op.d_bias, std::min<size_t>(divide_up(op.d_out.rows, 16), 512));
-        add_elementwise({.shader = "column_sums", .reads = {op.d_out}, .writes = {parts}});
+        const Tensor parts = parts_for(op.d_bias, parts_for_rows(op.d_out.rows / op.d_bias.rows));
+        add_elementwise({.shader = "column_sums", .reads = {op.d_out, op.bounds}, .writes = {parts}});
         add_parts(parts, op.d_bias);
     }
 
@@ -114,6 +114,72 @@ private:
     void lower(const SwiGluGradient& op) {
         add_elementwise(
             {.shader = "swiglu_gradient", .reads = {op.gate, op.up, op.d_out}, .writes = {op.d_gate, op.d_up}});
+    }
+
+    void lower(const Route& op) {
+        static_assert(most_experts <= usual_threads);
+        const Routing& routing = op.routing;
+        const Tensor counts = list_.scratch(divide_up(op.out.rows, usual_threads), op.logits.columns);
+        list_.add({.shader = "route",
+                   .reads = {op.logits},
+                   .writes = {op.out, routing.choices, counts},
+                   .groups = counts.rows});
+        list_.add({.shader = "group",
+                   .reads = {routing.choices, counts},
+                   .writes = {routing.places, routing.bounds},
+                   .groups = counts.rows,
+                   .arguments = {op.out.columns}});
+    }
+
+    void lower(const RouteGradient& op) {
+        const Balance& balance = op.balance;
+        const size_t length = balance.targets ? balance.length : usual_threads;
+        const size_t groups = divide_up(op.out.rows, length);
+        const Tensor parts = parts_for(balance.loads, groups);
+        list_.add({.shader = "route_gradient",
+                   .reads = {op.logits, op.choices, op.out, op.d_out, balance.targets, balance.weight, balance.state},
+                   .writes = {op.d_logits, parts},
+                   .groups = groups,
+                   .arguments = {length, balance.strength}});
+        add_parts(parts, balance.loads);
+    }
+
+    void lower(const Spread& op) {
+        const Teams teams(op.x.columns, 4);
+        list_.add({.shader = "spread",
+                   .reads = {op.x, op.places, op.shares, op.rows},
+                   .writes = {op.out, op.dots},
+                   .groups = teams.groups_for(op.out.rows),
+                   .options = {teams.size}});
+    }
+
+    void lower(const Combine& op) {
+        add_elementwise({.shader = "combine",
+                         .reads = {op.rows, op.places, op.shares, op.residual},
+                         .writes = {op.out},
+                         .options = {op.rows.rows / op.out.rows}});
+    }
+
+    void lower(const ClampedSwiGlu& op) {
+        add_elementwise({.shader = "clamped_swiglu",
+                         .reads = {op.gate, op.up, op.gate_bias, op.up_bias, op.bounds},
+                         .writes = {op.out},
+                         .options = {ClampedSwiGlu::alpha, ClampedSwiGlu::limit}});
+    }
+
+    void lower(const ClampedSwiGluGradient& op) {
+        const size_t experts = op.bounds.rows - 1;
+        const size_t parts = parts_for_rows(op.gate.rows / experts);
+        const Tensor gate_parts = parts_for(op.d_gate_bias, parts);
+        const Tensor up_parts = parts_for(op.d_up_bias, parts);
+        list_.add({.shader = "clamped_swiglu_gradient",
+                   .reads = {op.gate, op.up, op.gate_bias, op.up_bias, op.bounds, op.d_out},
+                   .writes = {op.d_gate, op.d_up, gate_parts, up_parts},
+                   .groups = groups_for_quads(parts * experts, op.gate.columns),
+                   .options = {ClampedSwiGlu::alpha, ClampedSwiGlu::limit},
+                   .arguments = {parts}});
+        add_parts(gate_parts, op.d_gate_bias);
+        add_parts(up_parts, op.d_up_bias);
     }
 
     void lower(const Norm& op) {

@@ -54,7 +54,7 @@ public:
     std::vector<Op> operator()(const Matmul& op) const {
         using enum Across;
         const bool result_is_large = is_large(op.out, op.residual, op.before_activation);
-        if (!result_is_large && !is_large(op.a, op.b)) return {};
+        if (op.bounds || (!result_is_large && !is_large(op.a, op.b))) return {};
         if (op.batch > 1) {
             std::vector<Op> members;
             for (size_t index = 0; index < op.batch; ++index) members.emplace_back(op.member(index));

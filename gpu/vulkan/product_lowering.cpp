@@ -23,20 +23,20 @@ struct Form {
 };
 
 size_t tiles_in(const Matmul& op, const Tile& tile) {
-    return op.batch * divide_up(op.out.rows / op.batch, tile.rows) * divide_up(op.out.columns, tile.columns);
+    return tiles_down(op, tile.rows) * divide_up(op.out.columns, tile.columns);
 }
 
 /// A weight's gradient has few tiles and a great depth. Splitting the depth gives every core some work.
 /// The split ignores which tile is chosen, so that timings never change a result.
-size_t depth_of_a_part(const Matmul& op, const Target& target) {
+size_t parts_of_the_depth(const Matmul& op, const Target& target) {
     constexpr size_t shallowest_part = 256;
-    constexpr size_t deepest_slab = 32;
-    const bool can_split = !op.bias && op.activation == Activation::none && (!op.residual || op.residual == op.out);
+    const bool can_split = !op.bias && !op.divides_result() && op.activation == Activation::none &&
+                           (!op.residual || op.residual == op.out);
     const size_t most_parts = can_split ? std::min(op.depth() / shallowest_part,
                                                    target.limits.binding_bytes / 2 / (op.out.size() * sizeof(float)))
                                         : 1;
-    const size_t parts = std::min(groups_to_fill(target) / tiles_in(op, {.rows = 128, .columns = 128}), most_parts);
-    return round_up(divide_up(op.depth(), std::max<size_t>(parts, 1)), deepest_slab);
+    return std::max<size_t>(std::min(groups_to_fill(target) / tiles_in(op, {.rows = 128, .columns = 128}), most_parts),
+                            1);
 }
 
 /// A large tile is the fastest, unless it overhangs the edges or leaves cores idle.
@@ -86,13 +86,13 @@ Dispatch with_strips(Dispatch dispatch, const AttentionOp& op, const Tensor& own
 
 void lower_product(const Matmul& op, const Target& target, DispatchList& list) {
     if (lower_for_decoding(op, target, list)) return;
-    const size_t part_depth = depth_of_a_part(op, target);
-    const size_t parts = divide_up(op.depth(), part_depth);
+    const size_t parts = parts_of_the_depth(op, target);
+    const size_t members = op.divides_result() ? 1 : op.batch;
     const Tensor out = parts == 1 ? op.out : list.scratch(parts * op.out.rows, op.out.columns);
     Dispatch dispatch{.shader = "matmul",
-                      .reads = {op.a, op.b, op.bias, parts == 1 ? op.residual : Tensor{}},
+                      .reads = {op.a, op.b, op.bias, parts == 1 ? op.residual : Tensor{}, op.bounds},
                       .writes = {out, op.before_activation},
-                      .arguments = {op.scale, op.out.rows / op.batch, op.depth(), part_depth, op.batch},
+                      .arguments = {op.scale, op.out.rows / members, op.depth(), parts, members},
                       .label = name_of(op),
                       .flops = flops_of(op)};
     const Products products = Form(dispatch, target.kernels).products;
@@ -109,7 +109,7 @@ void lower_product(const Matmul& op, const Target& target, DispatchList& list) {
 void lower_product(const Attention& op, const Target& target, DispatchList& list) {
     if (lower_for_decoding(op, target, list)) return;
     list.add(with_strips({.shader = "attention",
-                          .reads = {op.q, op.k, op.v, op.starts, op.past},
+                          .reads = {op.q, op.k, op.v, op.starts, op.past, op.sinks},
                           .writes = {op.out, op.log_sums},
                           .flops = flops_of(op)},
                          op, op.q, target));
@@ -128,6 +128,13 @@ void lower_product(const AttentionGradient& op, const Target& target, DispatchLi
                           .writes = {op.d_k, op.d_v},
                           .flops = flops_of(op) * 4 / 5},
                          op, op.k, target));
+    if (!op.d_sinks) return;
+    const Tensor parts = list.scratch(parts_for_rows(op.q.rows), op.d_sinks.columns);
+    list.add({.shader = "sink_gradient",
+              .reads = {op.sinks, op.log_sums, expectations},
+              .writes = {parts},
+              .groups = groups_for_quads(parts.rows, parts.columns)});
+    list.add_sum(parts, op.d_sinks, true);
 }
 
 }  // namespace parrotlet::gpu::vulkan

@@ -10,6 +10,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+from experts import experts, experts_at_equal_time
 from fine_tuning import fine_tuning
 from generation import generation
 from running import ROOT, Outcome, cli, config_of, python, row, run, table
@@ -192,6 +193,8 @@ def main() -> None:
         sampling,
         models,
         fine_tuning,
+        experts,
+        experts_at_equal_time,
         window,
     )
     parts = {part.__name__: part for part in in_order}
@@ -209,7 +212,7 @@ def main() -> None:
     if os.environ.get("PARROTLET_SIMD") == "AVX2":
         os.environ.update(ATEN_CPU_CAPABILITY="avx2", DNNL_MAX_CPU_ISA="AVX2", MKL_ENABLE_INSTRUCTIONS="AVX2")
     for name in arguments.only or parts:
-        if name in ("learning", "tokenizer", "window") and not arguments.text.exists():
+        if name in ("learning", "tokenizer", "experts_at_equal_time", "window") and not arguments.text.exists():
             print(f"\nSkipped {name}: there is no {arguments.text}. Give a text with --text.")
         elif name in ("models", "fine_tuning") and not arguments.model.exists():
             print(f"\nSkipped {name}: there is no {arguments.model}. Give a model with --model.")

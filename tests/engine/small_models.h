@@ -7,10 +7,12 @@
 
 namespace parrotlet::test {
 
-inline constexpr std::array all_architectures{Architecture::qwen3, Architecture::llama, Architecture::gpt2};
+inline constexpr std::array all_architectures{Architecture::qwen3, Architecture::llama, Architecture::gpt2,
+                                              Architecture::gpt_oss};
 
 inline ModelConfig small_config(Architecture architecture, size_t context = 11) {
     const bool is_gpt2 = architecture == Architecture::gpt2;
+    const bool has_experts = architecture == Architecture::gpt_oss;
     return {.architecture = architecture,
             .vocabulary = 37,
             .layers = 2,
@@ -20,6 +22,9 @@ inline ModelConfig small_config(Architecture architecture, size_t context = 11) 
             .kv_heads = is_gpt2 ? 4U : 2U,
             .head_size = is_gpt2 ? 6U : 8U,
             .context = context,
+            .experts = has_experts ? 4U : 0U,
+            .active_experts = has_experts ? 2U : 0U,
+            .window = has_experts ? 4U : 0U,
             .tied = architecture != Architecture::llama};
 }
 

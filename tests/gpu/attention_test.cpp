@@ -22,13 +22,13 @@ struct Shape {
     }
 };
 
-Matrix attention(const Shape& shape, const Matrix& q, const Matrix& k, const Matrix& v) {
+Matrix attention(const Shape& shape, const Matrix& q, const Matrix& k, const Matrix& v, const Matrix& sinks = {}) {
     const size_t size = shape.head_size;
     Matrix out{.rows = q.rows, .columns = q.columns};
     for (size_t row = 0; row < q.rows; ++row) {
         for (size_t head = 0; head < shape.heads; ++head) {
             const size_t shared = head / (shape.heads / shape.kv_heads) * size;
-            double total = 0;
+            double total = sinks.rows != 0 ? std::exp(sinks(0, head)) : 0;
             for (size_t key = row / shape.length * shape.length + shape.start(row); key <= shape.past + row; ++key) {
                 if (shape.window != 0 && key + shape.window <= shape.past + row) continue;
                 double score = 0;
@@ -116,6 +116,49 @@ TEST_P(Ops, AttentionSurvivesScoresPastTheRangeOfF16) {
                        .head_size = 16,
                        .length = 5});
     EXPECT_TRUE(holds(out, tabulate(5, 16, [](size_t row, size_t) { return row; })));
+}
+
+TEST_P(Ops, ASinkTakesItsShareOfAttention) {
+    for (const Shape& shape :
+         std::vector<Shape>{{2, 40, 6, 2, 4, 0, 9}, {1, 1, 3, 1, 8, 500}, {1, 1, 2, 2, 8, 20, 5}}) {
+        const Matrix q = random(shape.rows(), shape.heads * shape.head_size, 2);
+        const Matrix k = random(shape.rows() + shape.past, shape.kv_heads * shape.head_size, 2);
+        const Matrix v = random(k.rows, k.columns), sinks = random(1, shape.heads, 6),
+                     d_out = random(q.rows, q.columns);
+        const gpu::Attention op{
+            .q = upload(q),
+            .k = upload(k),
+            .v = upload(v),
+            .past = shape.past != 0 ? integers({static_cast<std::int32_t>(shape.past)}) : gpu::Tensor{},
+            .sinks = upload(sinks, DataType::f32),
+            .out = blank(q.rows, q.columns),
+            .log_sums = blank(q.rows, shape.heads, DataType::f32),
+            .head_size = shape.head_size,
+            .length = shape.length,
+            .window = shape.window};
+        run(op);
+        EXPECT_TRUE(holds(op.out, attention(shape, q, k, v, sinks))) << shape.past;
+        if (op.past) continue;
+        const gpu::Tensor d_q = blank(q.rows, q.columns), d_sinks = dense({.rows = 1, .columns = shape.heads});
+        run(gpu::AttentionGradient{.q = op.q,
+                                   .k = op.k,
+                                   .v = op.v,
+                                   .out = op.out,
+                                   .log_sums = op.log_sums,
+                                   .d_out = upload(d_out),
+                                   .d_q = d_q,
+                                   .d_k = blank(k.rows, k.columns),
+                                   .d_v = blank(k.rows, k.columns),
+                                   .sinks = op.sinks,
+                                   .d_sinks = d_sinks,
+                                   .head_size = op.head_size,
+                                   .length = op.length,
+                                   .window = op.window});
+        EXPECT_TRUE(holds(
+            d_q, finite_differences(q, d_out, [&](const Matrix& x) { return attention(shape, x, k, v, sinks); })));
+        EXPECT_TRUE(holds(
+            d_sinks, finite_differences(sinks, d_out, [&](const Matrix& x) { return attention(shape, q, k, v, x); })));
+    }
 }
 
 TEST_P(Ops, AttentionGradient) {

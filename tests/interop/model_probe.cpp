@@ -20,6 +20,7 @@ constexpr size_t sequences = 4;
 constexpr double learning_rate = 3e-3;
 constexpr double weight_decay = 0.5;
 constexpr double label_smoothing = 0.1;
+constexpr double balance = 0.2;
 
 class Report {
 public:
@@ -41,13 +42,25 @@ private:
     std::vector<NamedTensor> tensors_;
 };
 
+/// The second expert gets no token, and some gates and up projections are past each limit.
+void make_experts_extreme(Model& model) {
+    std::vector<float> flat = model.master().read();
+    for (const Parameter& parameter : model.layout().parameters) {
+        if (parameter.name.ends_with("router.bias")) flat[parameter.offset + 1] = -30;
+        for (size_t at = 0; parameter.name.ends_with("mlp_in.bias") && at < parameter.size(); at += 11)
+            flat[parameter.offset + at] = at % 2 == 0 ? 13 : -13;
+    }
+    model.set_weights(flat);
+}
+
 void probe(const ModelConfig& config, gpu::Device& device, gpu::DataType precision, OptimizerKind optimizer,
            const std::filesystem::path& out) {
-    const Model model = random_model(device, config, precision);
+    Model model = random_model(device, config, precision);
+    if (config.has_experts()) make_experts_extreme(model);
     const size_t window = config.context + 1;
     const Tokens text = random_tokens(steps * sequences * window, config.vocabulary);
     Report report;
-    report.add("settings", {3}, {learning_rate, weight_decay, label_smoothing});
+    report.add("settings", {4}, {learning_rate, weight_decay, label_smoothing, balance});
     report.add("tokens", {steps, sequences, window}, {text.begin(), text.end()});
     report.add_parameters("before.", model.layout(), model.master());
     report.add("logits", {config.context, config.vocabulary},
@@ -59,7 +72,8 @@ void probe(const ModelConfig& config, gpu::Device& device, gpu::DataType precisi
                             .streams = 2,
                             .optimizer = optimizer,
                             .weight_decay = weight_decay,
-                            .label_smoothing = label_smoothing});
+                            .label_smoothing = label_smoothing,
+                            .balance = balance});
     std::vector<float> losses;
     for (size_t step = 0; step < steps; ++step) {
         Batch batch;

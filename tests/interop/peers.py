@@ -55,6 +55,18 @@ def ask_sampler(model: Path, questions: list[dict[str, Any]]) -> list[Any]:
     return [json.loads(line) for line in output.stdout.splitlines()]
 
 
+def as_in_gpt_oss(experts: int, layer: str, part: str, kind: str, tensor: torch.Tensor) -> Weights:
+    if part == "sinks":
+        return {f"model.layers.{layer}.self_attn.sinks": tensor}
+    if part == "router":
+        return {f"model.layers.{layer}.mlp.router.{kind}": tensor}
+    if part == "mlp_in":
+        tensor = torch.stack(tensor.chunk(2), dim=1).flatten(0, 1)
+    name = f"model.layers.{layer}.mlp.experts.{'gate_up' if part == 'mlp_in' else 'down'}_proj"
+    tensor = tensor.unflatten(0, (experts, -1))
+    return {name: tensor.mT} if kind == "weight" else {name + "_bias": tensor}
+
+
 def in_their_layout(model: Any, ours: Weights) -> Weights:
     """Our tensors under the names, and in the shapes, of the model's parameters."""
     parameters = dict(model.named_parameters())
@@ -63,6 +75,8 @@ def in_their_layout(model: Any, ours: Weights) -> Weights:
         *block, part, kind = name.split(".")
         if model.config.model_type == "gpt2":
             theirs[f"{GPT2_NAMES[part].format(*block[1:])}.{kind}"] = tensor.t() if block else tensor
+        elif model.config.model_type == "gpt_oss" and part in ("sinks", "router", "mlp_in", "mlp_out"):
+            theirs.update(as_in_gpt_oss(model.config.num_local_experts, block[1], part, kind, tensor))
         else:
             names = [f"{template.format(*block[1:])}.{kind}" for template in LLAMA_NAMES[part]]
             theirs.update(zip(names, tensor.split([len(parameters[each]) for each in names]), strict=True))

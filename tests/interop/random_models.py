@@ -36,6 +36,19 @@ KINDS: dict[str, tuple[dict[str, Any], str, torch.dtype]] = {
     ),
     "qwen2": ({"model_type": "qwen2", **SHAPE, "rope_parameters": YARN}, "qwen", torch.float),
     "qwen3": ({"model_type": "qwen3", **SHAPE, "head_dim": 32, "tie_word_embeddings": True}, "qwen", torch.bfloat16),
+    "gpt_oss": (
+        {
+            "model_type": "gpt_oss",
+            **SHAPE,
+            "head_dim": 32,
+            "num_local_experts": 4,
+            "num_experts_per_tok": 2,
+            "sliding_window": 16,
+            "rope_parameters": YARN,
+        },
+        "gpt2",
+        torch.bfloat16,
+    ),
     "odd_yarn": (
         {"model_type": "qwen3", **SHAPE, "rope_parameters": {**YARN, "truncate": False, "beta_fast": 4.0}},
         "gpt2",

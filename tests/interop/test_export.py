@@ -26,6 +26,7 @@ for folder in sys.argv[1:]:
     print(repr(tokenizer.decode(written, skip_special_tokens=True)))
 """
 RUNS = [(architecture, kind) for architecture in ("qwen3", "llama", "gpt2") for kind in ("bpe", "char")]
+RUNS.append(("gpt_oss", "bpe"))
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +90,15 @@ def test_a_quantised_run_with_odd_rows_writes_the_same_in_llama_cpp(home, tmp_pa
     assert 0 < abs(report["loss_after"] - report["loss_before"]) < 0.01
     assert "stay in f16" in report["notes"][0]
     assert greedy_text(tmp_path / "model.gguf", "Once upon", 6).startswith(our_text(home, "llama-bpe", "Once upon", 6))
+
+
+@needs_llama_cpp
+@pytest.mark.parametrize("mix", ["q8_0", "q4_0"])
+def test_quantised_experts_write_the_same_in_llama_cpp(home, tmp_path, mix):
+    file = tmp_path / "model.gguf"
+    cli(home, "export", "gpt_oss-bpe", file, "--type", mix)
+    for device in ("cpu", "vulkan"):
+        assert greedy_text(file, "Once upon", 6).startswith(our_text(home, file, "Once upon", 6, "--device", device))
 
 
 @needs_llama_cpp

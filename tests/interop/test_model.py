@@ -9,6 +9,7 @@ import torch
 from peers import ROOT, cli, in_their_layout, relative_error, their_model
 from safetensors.torch import load_file
 from torch.nn.functional import cross_entropy
+from transformers.models.gpt_oss.modeling_gpt_oss import load_balancing_loss_func
 
 LLAMA_SHAPE = {
     "vocab_size": 101,
@@ -23,6 +24,15 @@ CONFIGS = {
     "qwen3": {**LLAMA_SHAPE, "num_key_value_heads": 2, "head_dim": 16, "tie_word_embeddings": True},
     "llama": {**LLAMA_SHAPE, "num_key_value_heads": 3, "rms_norm_eps": 0.01, "tie_word_embeddings": False},
     "gpt2": {"vocab_size": 101, "n_embd": 48, "n_layer": 2, "n_head": 4, "n_positions": 37},
+    "gpt_oss": {
+        **LLAMA_SHAPE,
+        "num_key_value_heads": 2,
+        "head_dim": 16,
+        "num_local_experts": 5,
+        "num_experts_per_tok": 2,
+        "sliding_window": 9,
+        "rope_scaling": {"rope_type": "yarn", "factor": 2.0, "truncate": False, "original_max_position_embeddings": 16},
+    },
 }
 TOLERANCE = {"f32": 2e-5, "f16": 1e-2, "bf16": 6e-2}
 TARGETS = [("cpu", "f32"), ("cpu", "bf16"), ("vulkan", "f32"), ("vulkan", "f16"), ("cooperative", "f16")]
@@ -33,6 +43,8 @@ class Probe:
         if precision == "bf16" and "bf16" not in cli(folder, "devices")[0]["features"]:
             pytest.skip("this processor has no bf16")
         self.config = {"model_type": architecture, **CONFIGS[architecture]}
+        if architecture == "gpt_oss" and precision != "f32":
+            self.config["num_local_experts"] = 3  # One is never chosen, so rounding cannot change a token's two.
         self.tolerance = TOLERANCE[precision]
         (folder / "config.json").write_text(json.dumps(self.config))
         command = [ROOT / "build/tests/model_probe", "config.json", device, precision, optimizer, "out"]
@@ -43,7 +55,7 @@ class Probe:
         subprocess.run(command, cwd=folder, check=True)
         self.ours = load_file(folder / "out")
         self.batches = self.ours["tokens"].long()
-        self.rate, self.decay, self.smoothing = self.ours["settings"].tolist()
+        self.rate, self.decay, self.smoothing, self.balance = self.ours["settings"].tolist()
 
     def group(self, prefix):
         return {name.removeprefix(prefix): tensor for name, tensor in self.ours.items() if name.startswith(prefix)}
@@ -52,13 +64,22 @@ class Probe:
         return their_model(self.config, self.group("before."))
 
     def backward(self, model, batch):
-        """Returns the loss without its smoothing, as Parrotlet reports it."""
-        logits, targets = model(batch[:, :-1]).logits.flatten(0, 1), batch[:, 1:].flatten()
-        cross_entropy(logits, targets, label_smoothing=self.smoothing).backward()
+        """Returns the loss without its smoothing and balancing, as Parrotlet reports it."""
+        experts = self.config.get("num_local_experts")
+        output = model(batch[:, :-1], **({"output_router_logits": True} if experts else {}))
+        logits, targets = output.logits.flatten(0, 1), batch[:, 1:].flatten()
+        loss = cross_entropy(logits, targets, label_smoothing=self.smoothing)
+        for layer in output.router_logits if experts else []:
+            for sequence in layer.chunk(len(batch)):
+                loss = loss + self.balance / len(batch) * load_balancing_loss_func((sequence,), experts, 2)
+        loss.backward()
         return cross_entropy(logits, targets).item()
 
     def adamw(self, parameters, betas):
-        groups = [{"params": [each], "weight_decay": self.decay if each.dim() == 2 else 0} for each in parameters]
+        groups = [
+            {"params": [each], "weight_decay": self.decay if each.dim() > 1 and not name.endswith("bias") else 0}
+            for name, each in parameters
+        ]
         return torch.optim.AdamW(groups, lr=self.rate, betas=betas)
 
     def check_steps(self, model, step):
@@ -90,6 +111,18 @@ def test_logits(probe):
     assert relative_error(probe.ours["logits"], expected) < probe.tolerance
 
 
+def test_the_experts_reach_each_clamp_and_one_gets_no_token(tmp_path):
+    probe = Probe(tmp_path, "gpt_oss", "cpu", "f32")
+    model, inputs = probe.model(), []
+    mlp = model.model.layers[0].mlp
+    mlp.register_forward_pre_hook(lambda _, arguments: inputs.append(arguments[0].flatten(0, 1)))
+    model(probe.batches[0, :, :-1])
+    chosen = mlp.router(inputs[0])[2]
+    assert set(chosen.flatten().tolist()) == {0, 2, 3, 4}
+    both = inputs[0][(chosen == 0).any(dim=1)] @ mlp.experts.gate_up_proj[0] + mlp.experts.gate_up_proj_bias[0]
+    assert min(both[:, ::2].max(), both[:, 1::2].max(), -both[:, 1::2].min()) > 7
+
+
 def test_gradients(probe):
     model = probe.model()
     probe.backward(model, probe.batches[0])
@@ -101,7 +134,7 @@ def test_gradients(probe):
 
 def test_ten_adamw_steps(probe):
     model = probe.model()
-    probe.check_steps(model, probe.adamw(model.parameters(), (0.9, 0.99)).step)
+    probe.check_steps(model, probe.adamw(model.named_parameters(), (0.9, 0.99)).step)
 
 
 def orthogonalised(matrix):
@@ -118,7 +151,7 @@ def orthogonalised(matrix):
 def test_ten_muon_steps(tmp_path, target):
     probe = Probe(tmp_path, "qwen3", *target, "muon")
     model = probe.model()
-    adamw = probe.adamw([each for name, each in model.named_parameters() if "_proj" not in name], (0.8, 0.95))
+    adamw = probe.adamw([each for each in model.named_parameters() if "_proj" not in each[0]], (0.8, 0.95))
     matrices = []
     for layer in model.model.layers:
         attention, mlp = layer.self_attn, layer.mlp

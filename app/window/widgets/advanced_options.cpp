@@ -24,6 +24,7 @@ void AdvancedOptions::apply_to(request::Train& request) const {
     TrainOptions& options = request.options = chosen_.options;
     if (is_fine_tuning_) {
         options.layers = options.width = options.heads = options.vocabulary = std::nullopt;
+        options.experts = options.active_experts = options.window = std::nullopt;
         options.architecture.reset();
         options.tokenizer.reset();
         options.bpe_dropout.reset();
@@ -122,7 +123,8 @@ void AdvancedOptions::add_model_options() {
                {{tr("auto"), std::nullopt},
                 {"Qwen3", Architecture::qwen3},
                 {"Llama", Architecture::llama},
-                {"GPT-2", Architecture::gpt2}});
+                {"GPT-2", Architecture::gpt2},
+                {tr("gpt-oss, with experts"), Architecture::gpt_oss}});
     add_number({"layers", tr("Layers"),
                 tr("How many times the model reworks each token. More can learn more, and is slower.")},
                options.layers, [](const Plan& plan) { return plan.settings.model.layers; });
@@ -132,6 +134,15 @@ void AdvancedOptions::add_model_options() {
     add_number({"heads", tr("Heads"),
                 tr("How many places in the text each layer looks at at once. It must divide the width.")},
                options.heads, [](const Plan& plan) { return plan.settings.model.heads; });
+    add_number(
+        {"experts", tr("Experts"),
+         tr("Gives each layer several feed-forward parts, of which a token uses only some. The model holds more, "
+            "for the same work. It needs plenty of text.")},
+        options.experts, [](const Plan& plan) { return plan.settings.model.experts; });
+    add_number({"active_experts", tr("Active experts"), tr("How many of a layer's experts each token uses.")},
+               options.active_experts, [](const Plan& plan) { return plan.settings.model.active_experts; });
+    add_number({"window", tr("Window"), tr("With experts, every other layer sees only so many tokens back.")},
+               options.window, [](const Plan& plan) { return plan.settings.model.window; });
     add_choice(
         {"tokenizer", tr("Tokens"), tr("What the model reads and writes one at a time. Pieces of words learn faster.")},
         options.tokenizer,
@@ -194,6 +205,8 @@ void AdvancedOptions::add_learning_options() {
         {"label_smoothing", tr("Label smoothing"),
          tr("The share of belief kept for tokens that the text never had there, which works against memorising.")},
         options.label_smoothing, [](const Plan& plan) { return plan.settings.label_smoothing; });
+    add_number({"balance", tr("Balance"), tr("With experts, how hard the model is pushed to use them all alike.")},
+               options.balance, [](const Plan& plan) { return plan.settings.balance; });
     add_number({"seed", tr("Seed"), tr("Decides the first weights and the order of the text.")}, options.seed,
                [](const Plan& plan) { return plan.settings.seed; });
     add_file({"validation_file", tr("Validation file"),

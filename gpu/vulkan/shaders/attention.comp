@@ -7,8 +7,9 @@ const uint PRODUCTS = 1;
 #include "attention.glsl"
 
 INTEGERS(4, past)
-OUTPUT(5, y)
-OUTPUT(6, log_sums)
+INPUT(5, sinks)
+OUTPUT(6, y)
+OUTPUT(7, log_sums)
 
 void main() {
     Strip queries = own_strip(columns_q() / head_size, true);
@@ -18,7 +19,8 @@ void main() {
     // A value for the row of each of this thread's quads.
     uvec4 first_seen;
     FOR(i, OWN_QUADS) first_seen[i] = first_key(queries, own_row(i), past);
-    vec4 largest = vec4(LOWEST);
+    float sink = has_sinks ? element_sinks(0, queries.head) * LOG2_E : LOWEST;
+    vec4 largest = vec4(sink);
     vec4 sums = vec4(0.0);  // Of this thread's columns alone, until the end.
     Sums mixed[MIXED];
     FOR(j, MIXED) mixed[j] = Sums(0.0);
@@ -65,6 +67,7 @@ void main() {
     }
 
     reduce_rows(sums, false);
+    if (has_sinks) sums += exp2(sink - largest);
     STORE_MIXED(y, queries, mixed, 1.0 / sums[i])
     if (own_chunk() != 0 || own_column(0) != 0) return;
     vec4 log_sum = largest / LOG2_E + log(sums);

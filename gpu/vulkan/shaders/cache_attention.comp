@@ -16,8 +16,9 @@ INPUT(1, k)
 INPUT(2, v)
 INTEGERS(3, starts)
 INTEGERS(4, past)
-OUTPUT(5, y)
-OUTPUT(6, log_sums)
+INPUT(5, sinks)
+OUTPUT(6, y)
+OUTPUT(7, log_sums)
 
 shared vec4 query[TEAM];
 shared float scores[GROUP_SIZE];
@@ -62,9 +63,10 @@ void main() {
 
     if (team_lane() == 0) softmaxes[team_in_group()] = vec2(largest, sum);
     barrier();
-    float overall = LOWEST;
+    bool takes_sink = has_sinks && part == 0;
+    float overall = takes_sink ? element_sinks(0, head) : LOWEST;
     for (uint team = 0; team < TEAMS; ++team) overall = max(overall, softmaxes[team].x);
-    sum = 0.0;
+    sum = takes_sink ? exp(element_sinks(0, head) - overall) : 0.0;
     for (uint team = 0; team < TEAMS; ++team) sum += softmaxes[team].y * exp(softmaxes[team].x - overall);
     sum = sum < 1.0 ? 1.0 : sum;  // It is less only in a part without keys.
     mixed = sum_over_teams(mixed * exp(largest - overall));

@@ -12,11 +12,12 @@ INPUT(1, weights)
 void main() {
     uint row = team_index() % rows_y();
     uint column = team_index() / rows_y() * 4;
+    uint expert = expert_of(row);
     vec4 sums = vec4(0.0);
     TEAM_COLUMNS(d, 0, columns_x()) {
         vec4 x = load_x(row, d);
-        FOR(i, 4) sums[i] += dot(x, load_weights(column + i, d));
+        FOR(i, 4) sums[i] += dot(x, load_weights(weight_row(expert, column + i), d));
     }
     sums = sum_over_lanes(sums);
-    if (team_lane() == 0) finish(row, column, sums);
+    if (team_lane() == 0) finish(expert, row, column, sums);
 }

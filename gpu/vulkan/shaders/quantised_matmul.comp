@@ -19,7 +19,7 @@ const uint SLAB = 2;
 const uint X_TURNS = OWN_ROWS / 4;
 
 layout(binding = 1) readonly buffer Steps { uvec4 x_steps[]; };
-layout(binding = 5) readonly buffer XScales { vec2 x_scales[]; };
+layout(binding = 6) readonly buffer XScales { vec2 x_scales[]; };
 
 shared uvec4 staged_x[TILE_ROWS][2 * SLAB];
 shared vec2 staged_x_scales[TILE_ROWS][SLAB];
@@ -27,7 +27,8 @@ shared uvec4 staged_quads[SLAB][8][ACROSS];
 shared Scales staged_scales[SLAB][ACROSS];
 
 uint across, down, groups;
-uvec2 corner;
+Stretch own;  // The tile has the first of these rows.
+uint first_column;
 uvec4 next_x[X_TURNS];
 vec2 next_x_scales[X_TURNS];
 uvec4 next_quads[SLAB];
@@ -40,12 +41,13 @@ void fetch_slab(uint first) {
     FOR(turn, X_TURNS) {
         uvec2 at = own_x(turn);
         uint group = first + at.y / 2;
-        uint index = min(corner.x + at.x, rows_y() - 1) * groups + min(group, groups - 1);
+        uint index = min(own.first + at.x, own.end - 1) * groups + min(group, groups - 1);
         next_x[turn] = x_steps[2 * index + at.y % 2];
         next_x_scales[turn] = mix(vec2(0.0), x_scales[index], bvec2(group < groups));
     }
-    FOR(g, SLAB) next_quads[g] = quads_of_rows(place_of(corner.y + 4 * across, first + g), down);
-    next_scales = scales_at(place_of(corner.y + 4 * across, first + down % SLAB));
+    uint row = weight_row(own.expert, first_column + 4 * across);
+    FOR(g, SLAB) next_quads[g] = quads_of_rows(place_of(row, first + g), down);
+    next_scales = scales_at(place_of(row, first + down % SLAB));
 }
 
 // Takes the zero from each byte. The top bits keep one from borrowing from the next.
@@ -68,8 +70,10 @@ void main() {
     across = gl_LocalInvocationIndex % ACROSS;
     down = gl_LocalInvocationIndex / ACROSS;
     groups = views[1].columns / 32;
-    uint tiles_down = divide_up(rows_y(), TILE_ROWS);
-    corner = uvec2(group_index() % tiles_down * TILE_ROWS, group_index() / tiles_down * 4 * ACROSS);
+    uint tiles_down = most_tiles(TILE_ROWS, rows_y());
+    own = rows_of_tile(group_index() % tiles_down, TILE_ROWS, rows_y());
+    if (own.first == own.end) return;
+    first_column = group_index() / tiles_down * 4 * ACROSS;
     vec4 sums[OWN_ROWS];
     FOR(r, OWN_ROWS) sums[r] = vec4(0.0);
 
@@ -97,5 +101,8 @@ void main() {
             }
         }
     }
-    FOR(r, OWN_ROWS) finish(corner.x + r * 8 + down, corner.y + 4 * across, sums[r]);
+    FOR(r, OWN_ROWS) {
+        uint row = own.first + r * 8 + down;
+        finish(own.expert, none_unless(row < own.end, row), first_column + 4 * across, sums[r]);
+    }
 }

@@ -12,9 +12,10 @@ INPUT(0, x)
 void main() {
     uint row = group_index() % rows_y();
     uint column = (group_index() / rows_y() * TEAM + team_lane()) * 4;
+    uint expert = expert_of(row);
     vec4 sums = vec4(0.0);
     for (uint group = team_in_group(); group < columns_x() / 32; group += TEAMS) {
-        Place at = place_of(column, group);
+        Place at = place_of(weight_row(expert, column), group);
         Scales scales = scales_at(at);
         vec4 products[2] = {vec4(0.0), vec4(0.0)};
         vec2 totals = vec2(0.0);  // Of each half of x.
@@ -31,5 +32,5 @@ void main() {
         }
     }
     sums = sum_over_teams(sums);
-    if (team_in_group() == 0) finish(row, column, sums);
+    if (team_in_group() == 0) finish(expert, row, column, sums);
 }

@@ -134,3 +134,7 @@ vec4 overflowing(vec4 value) {
         int value = name##_int[views[slot].offset + min(row, views[slot].rows - 1)]; \
         return row < views[slot].rows ? value : 0;                                   \
     }
+
+#define INTEGER_OUTPUT(slot, name)                                               \
+    layout(binding = slot + 1) writeonly buffer name##_i1 { int name##_int[]; }; \
+    void store_##name(uint row, uint value) { name##_int[views[slot].offset + row] = int(value); }
