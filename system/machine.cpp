@@ -10,6 +10,16 @@
 #include <stdexcept>
 
 namespace parrotlet::system {
+namespace {
+
+/// Empty if there is no home folder either.
+std::filesystem::path folder_from(const char* variable, const char* in_home) {
+    if (const char* folder = std::getenv(variable); folder != nullptr && *folder == '/') return folder;
+    const char* home = std::getenv("HOME");
+    return home != nullptr ? std::filesystem::path(home) / in_home : std::filesystem::path();
+}
+
+}  // namespace
 
 size_t memory_bytes() {
     return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
@@ -31,15 +41,17 @@ size_t processor_count() {
 }
 
 std::filesystem::path data_folder() {
-    if (const char* folder = std::getenv("XDG_DATA_HOME"); folder != nullptr && *folder == '/') return folder;
-    if (const char* home = std::getenv("HOME")) return std::filesystem::path(home) / ".local/share";
-    throw std::runtime_error("there is no home folder to keep runs in; set PARROTLET_HOME");
+    std::filesystem::path folder = folder_from("XDG_DATA_HOME", ".local/share");
+    if (folder.empty()) throw std::runtime_error("there is no home folder to keep runs in; set PARROTLET_HOME");
+    return folder;
 }
 
 std::filesystem::path cache_folder() {
-    if (const char* folder = std::getenv("XDG_CACHE_HOME"); folder != nullptr && *folder == '/') return folder;
-    const char* home = std::getenv("HOME");
-    return home != nullptr ? std::filesystem::path(home) / ".cache" : std::filesystem::path();
+    return folder_from("XDG_CACHE_HOME", ".cache");
+}
+
+std::filesystem::path settings_folder() {
+    return folder_from("XDG_CONFIG_HOME", ".config");
 }
 
 bool standard_input_is_terminal() {

@@ -22,6 +22,7 @@ std::filesystem::path data_folder();
 
 /// Where they keep what can be made again. Empty if there is no such place.
 std::filesystem::path cache_folder();
+std::filesystem::path settings_folder();
 
 bool standard_input_is_terminal();
 bool standard_error_is_terminal();

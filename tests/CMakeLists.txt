@@ -87,15 +87,18 @@ add_dependencies(cli_tests parrotlet-cli)
 target_link_libraries(cli_tests PRIVATE Qt6::Core nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 add_suite(app.cli cli_tests "*")
 
-foreach(part window chat)
+add_executable(charts_tests app/charts_test.cpp)
+target_link_libraries(charts_tests PRIVATE parrotlet_window GTest::gmock GTest::gtest_main)
+add_suite(app.charts charts_tests "*")
+
+foreach(part window chat walks)
     add_executable(${part}_tests app/${part}_test.cpp)
     set_target_properties(${part}_tests PROPERTIES AUTOMOC ON)
     target_link_libraries(${part}_tests PRIVATE parrotlet_window Qt6::Test GTest::gmock)
+    add_dependencies(${part}_tests parrotlet-cli)
     add_test(NAME app.${part} COMMAND ${part}_tests -platform offscreen)
     set_tests_properties(app.${part} PROPERTIES ENVIRONMENT "${test_environment}")
 endforeach()
-
-add_dependencies(chat_tests parrotlet-cli)
 
 foreach(probe model_probe sampler_probe weights_probe)
     add_executable(${probe} interop/${probe}.cpp)

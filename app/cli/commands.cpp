@@ -75,24 +75,19 @@ public:
     }
 
     void execute(const request::LoadRun& request) {
-        const std::vector<Metric> metrics = result_of<event::RunLoaded>(request).metrics;
-        if (!terminal_.json()) std::cout << "    step     loss  val_loss  bits/byte\n";
-        for (const Metric& metric : metrics) {
-            Json row{{"step", metric.at.step},
-                     {"loss", metric.loss},
-                     {"seconds", metric.at.seconds},
-                     {"lr", metric.learning_rate},
-                     {"gradient_norm", metric.gradient_norm}};
-            std::string line = fmt::format("{:>8}{:>9.4f}", metric.at.step, metric.loss);
-            if (metric.validation) {
-                row.update(
-                    {{"val_loss", metric.validation->loss}, {"val_bits_per_byte", metric.validation->bits_per_byte}});
-                line += fmt::format("{:>10.4f}{:>11.4f}", metric.validation->loss, metric.validation->bits_per_byte);
-            }
-            if (metric.general_loss) row["general_loss"] = *metric.general_loss;
-            if (!metric.expert_loads.empty()) row["expert_loads"] = metric.expert_loads;
-            terminal_.print(row, line);
-        }
+        bool needs_heading = !terminal_.json();
+        terminal_.run(request, on_events([&](const event::RunLoaded& loaded) {
+                          if (std::exchange(needs_heading, false))
+                              std::cout << "    step     loss  val_loss  bits/byte\n";
+                          print_metrics(terminal_, loaded.metrics);
+                      }));
+    }
+
+    void execute(const request::PruneRun& request) {
+        terminal_.run(request);
+        const auto left = result_of<event::CheckpointsListed>(request::ListCheckpoints{request.run});
+        terminal_.print({{"run", request.run}, {"bytes", left.all_bytes}},
+                        fmt::format("{} now takes {:.1f} MB.", request.run, static_cast<double>(left.all_bytes) / 1e6));
     }
 
     void execute(const request::RenameRun& request) {
@@ -161,6 +156,7 @@ public:
 
     void execute(const request::Train& request) { train(request); }
     void execute(const request::Resume& request) { train(request); }
+    void execute(const request::Fork& request) { train(request); }
 
     void execute(const request::Generate& request) { write(request, request.prompt, request.suffix.value_or("")); }
 

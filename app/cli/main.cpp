@@ -171,6 +171,22 @@ void add_fine_tuning(Command& command, request::Train& train) {
     add_count(command, "--last-layers", options.last_layers, "Fine-tune only so many of its last layers");
 }
 
+void add_rates(Command& command, TrainOptions& options) {
+    add_optimizer(command, options.optimizer);
+    command.add_option("--lr", options.learning_rate, "Peak learning rate");
+    command.add_option("--weight-decay", options.weight_decay, "Decay of the matrices");
+    command.add_option("--dropout", options.dropout, "Share of each block's output to drop");
+    command.add_option("--label-smoothing", options.label_smoothing, "Share of each target to spread over all tokens");
+}
+
+void add_fork(Command& command, request::Fork& fork) {
+    command.add_option("CHECKPOINT", fork.checkpoint, "RUN for its best, RUN@last or RUN@STEP")->required();
+    command.add_option("--name", fork.name, "What to call the new run")->required();
+    add_duration(command, fork.options.duration);
+    add_rates(command, fork.options);
+    add_count(command, "--seed", fork.seed, "Decides the order of the text");
+}
+
 void add_training(Command& command, request::Train& train) {
     TrainOptions& options = train.options;
     add_source(command, train.text);
@@ -197,11 +213,7 @@ void add_training(Command& command, request::Train& train) {
     add_count(command, "--context", options.context, "Tokens that the model sees at once");
     add_count(command, "--batch", options.batch, "Sequences in a step");
     add_count(command, "--micro-batch", options.micro_batch, "Sequences on the device at once; their gradients add up");
-    add_optimizer(command, options.optimizer);
-    command.add_option("--lr", options.learning_rate, "Peak learning rate");
-    command.add_option("--weight-decay", options.weight_decay, "Decay of the matrices");
-    command.add_option("--dropout", options.dropout, "Share of each block's output to drop");
-    command.add_option("--label-smoothing", options.label_smoothing, "Share of each target to spread over all tokens");
+    add_rates(command, options);
     command.add_flag("--infill", options.infill, "Also teach the model to fill a gap");
     command.add_option("--bpe-dropout", options.bpe_dropout, "Share of tokens to spell in pieces, at first");
     add_precision(command, options.precision);
@@ -307,12 +319,14 @@ private:
                                  add_run(command, resume);
                                  add_duration(command, resume.more);
                              });
+        add<request::Fork>(app_, "fork", "Go on from a checkpoint as a new run, with other settings", add_fork);
         add<request::ListRuns>(app_, "runs", "List the runs", no_options);
         add<request::LoadRun>(app_, "metrics", "Print a run's loss at each step", add_run);
         add<request::RenameRun>(app_, "rename", "Rename a run", [&](Command& command, request::RenameRun& rename) {
             add_run(command, rename);
             command.add_option("NAME", rename.name, "Its new name")->required();
         });
+        add<request::PruneRun>(app_, "prune", "Delete all of a run's checkpoints but the best and the last", add_run);
         add<request::DeleteRun>(app_, "delete", "Delete a run, with its checkpoints and conversations", add_run);
     }
 

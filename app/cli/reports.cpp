@@ -159,6 +159,25 @@ void print_generation_speed(const Terminal& terminal, const event::GenerationTim
                                timed.tokens_per_second, timed.device_name));
 }
 
+void print_metrics(const Terminal& terminal, const std::vector<Metric>& metrics) {
+    for (const Metric& metric : metrics) {
+        Json row{{"step", metric.at.step},
+                 {"loss", metric.loss},
+                 {"seconds", metric.at.seconds},
+                 {"lr", metric.learning_rate},
+                 {"gradient_norm", metric.gradient_norm}};
+        std::string line = fmt::format("{:>8}{:>9.4f}", metric.at.step, metric.loss);
+        if (metric.validation) {
+            row.update(
+                {{"val_loss", metric.validation->loss}, {"val_bits_per_byte", metric.validation->bits_per_byte}});
+            line += fmt::format("{:>10.4f}{:>11.4f}", metric.validation->loss, metric.validation->bits_per_byte);
+        }
+        if (metric.general_loss) row["general_loss"] = *metric.general_loss;
+        if (!metric.expert_loads.empty()) row["expert_loads"] = metric.expert_loads;
+        terminal.print(row, line);
+    }
+}
+
 void print_inspection(const Terminal& terminal, const Inspection& inspection) {
     if (inspection.is_cut)
         std::cerr << "warning: only the first " << inspection.ids.size() << " tokens are inspected\n";

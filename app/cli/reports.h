@@ -1,4 +1,4 @@
-// The results that take more than a line: those of `check`, `bench train` and `export`.
+// The results that take more than a line.
 #pragma once
 
 #include "app/cli/terminal.h"
@@ -14,6 +14,8 @@ void print_training_speed(const Terminal& terminal, const event::Timed& timed);
 void print_export(const Terminal& terminal, const ExportReport& report);
 
 void print_generation_speed(const Terminal& terminal, const event::GenerationTimed& timed);
+
+void print_metrics(const Terminal& terminal, const std::vector<Metric>& metrics);
 void print_inspection(const Terminal& terminal, const Inspection& inspection);
 
 }  // namespace parrotlet::cli

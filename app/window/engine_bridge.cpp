@@ -9,6 +9,16 @@ EngineBridge::EngineBridge(const std::filesystem::path& home)
       }) {}
 
 JobId EngineBridge::post(Request request, QObject* receiver, EventHandler handler) {
+    const auto complete = [this](DeviceChoice& choice) {
+        if (choice.id == "auto") choice.id = usual_device.id;
+        if (choice.threads == 0) choice.threads = usual_device.threads;
+    };
+    std::visit(
+        [&](auto& kind) {
+            if constexpr (requires { kind.device; }) complete(kind.device);
+            if constexpr (requires { kind.model.device; }) complete(kind.model.device);
+        },
+        request);
     const JobId job = engine_.post(std::move(request));
     subscribers_[job] = {.receiver = receiver, .handler = std::move(handler)};
     return job;

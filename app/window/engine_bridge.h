@@ -23,6 +23,9 @@ public:
     /// Interrupts the job, and drops whatever it still says.
     void abandon(JobId job);
 
+    /// For the requests that leave the device or the threads open.
+    DeviceChoice usual_device;
+
 private:
     struct Subscriber {
         QPointer<QObject> receiver;

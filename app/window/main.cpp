@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "app/window/main_window.h"
-#include "engine/store/library.h"
+#include "engine/store/home.h"
 #include "system/quit_requests.h"
 
 namespace parrotlet::window {
@@ -46,6 +46,7 @@ int show_window() {
 int main(int count, char** arguments) {
     const QApplication application(count, arguments);
     QApplication::setApplicationName("Parrotlet");
+    QApplication::setDesktopFileName("parrotlet");
     QApplication::setApplicationVersion(PARROTLET_VERSION);
     try {
         return parrotlet::window::show_window();

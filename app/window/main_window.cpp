@@ -4,13 +4,17 @@
 #include <QDropEvent>
 #include <QMenuBar>
 #include <QMessageBox>
+#include <QScreen>
 
+#include "app/window/pages/comparison_page.h"
 #include "app/window/pages/get_model_page.h"
 #include "app/window/pages/model_page.h"
 #include "app/window/pages/new_run_page.h"
 #include "app/window/pages/run_page.h"
 #include "app/window/pages/welcome_page.h"
 #include "app/window/strings.h"
+#include "app/window/widgets/questions.h"
+#include "app/window/widgets/settings_dialog.h"
 #include "app/window/widgets/sidebar.h"
 #include "engine/formats/model_file.h"
 
@@ -20,30 +24,44 @@ MainWindow::MainWindow(const std::filesystem::path& home)
     : preferences_(to_qt((home / "window.ini").string()), QSettings::IniFormat),
       theme_(static_cast<Appearance>(preferences_.value("appearance").toInt())),
       engine_(home),
-      runs_(engine_),
-      models_(engine_),
       training_(engine_),
-      sidebar_(new Sidebar(runs_, models_)),
+      runs_(engine_, training_),
+      models_(engine_),
+      sidebar_(new Sidebar(runs_, models_, training_)),
       error_(new ErrorNotice("library_error")),
-      pages_(new QStackedWidget),
+      start_error_(new ErrorNotice("start_error")),
+      pages_(named(new QStackedWidget, "pages", {})),
       welcome_(new WelcomePage),
       new_run_(new NewRunPage(engine_, runs_, models_, training_)),
       run_(new RunPage(engine_, runs_, training_)),
+      comparison_(new ComparisonPage(engine_, runs_, training_)),
       get_model_(new GetModelPage(engine_)),
       model_(new ModelPage(engine_, models_)) {
+    engine_.usual_device = device_in(preferences_);
+    setWindowIcon(QIcon(":/parrotlet.svg"));
     // The first page is blank, for the moment until the library has been read.
-    for (QWidget* page : std::initializer_list<QWidget*>{new QWidget, welcome_, new_run_, run_, get_model_, model_})
+    for (QWidget* page :
+         std::initializer_list<QWidget*>{new QWidget, welcome_, new_run_, run_, comparison_, get_model_, model_})
         pages_->addWidget(page);
     setCentralWidget(new QWidget);
-    centralWidget()->setLayout(row({{sidebar_}, {column({{error_}, {pages_, 1}}, 0), 1}}, 0));
+    centralWidget()->setLayout(row({{sidebar_}, {column({{error_}, {start_error_}, {pages_, 1}}, 0), 1}}, 0));
     sidebar_->add_run_actions(run_->library_actions());
     add_menus();
     update_title();
     setAcceptDrops(true);
-    if (!restoreGeometry(preferences_.value("geometry").toByteArray())) resize(1180, 740);
+    if (!restoreGeometry(preferences_.value("geometry").toByteArray()))
+        resize(QSize(1180, 740).boundedTo(screen()->availableSize()));
+    connect_pages();
+}
 
+void MainWindow::connect_pages() {
     connect(sidebar_, &Sidebar::new_run_wanted, this, [this] { show_page(new_run_); });
-    connect(sidebar_, &Sidebar::run_chosen, this, &MainWindow::show_run);
+    connect(sidebar_, &Sidebar::runs_chosen, this, &MainWindow::show_runs);
+    connect(run_, &RunPage::comparison_wanted, sidebar_, &Sidebar::also_select_run);
+    connect(run_, &RunPage::new_run_wanted, this, [this](const request::Train& request) {
+        new_run_->fill_from(request);
+        show_page(new_run_);
+    });
     connect(welcome_, &WelcomePage::text_chosen, this, &MainWindow::open);
     const auto fine_tune = [this](const std::string& model) {
         new_run_->choose_base(model);
@@ -69,10 +87,22 @@ MainWindow::MainWindow(const std::filesystem::path& home)
     connect(&training_, &Training::advanced, this,
             [this](const event::RunAdvanced& progress) { runs_.update(progress.run); });
     connect(&training_, &Training::created, this, [this](RunId run) {
+        if (training_.is_unattended()) return;
         sidebar_->select_run(run);
         run_->show_progress();
     });
-    connect(&training_, &Training::failed, &runs_, &RunList::refresh);
+    connect(&training_, &Training::failed, this, &MainWindow::report_failure);
+}
+
+/// A run that exists shows its own.
+void MainWindow::report_failure(const std::string& error, const Training::Waiting& wanted) {
+    runs_.refresh();
+    if (wanted.run != 0) return;
+    if (pages_->currentWidget() == new_run_ && !training_.is_unattended()) {
+        new_run_->report(error);
+    } else {
+        start_error_->report(tr("“%1” could not start: %2").arg(to_qt(wanted.name), to_qt(error)).toStdString());
+    }
 }
 
 void MainWindow::open(const TextSource& text) {
@@ -99,6 +129,12 @@ void MainWindow::dropEvent(QDropEvent* event) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+    if (!training_.queue().empty() &&
+        !confirm_deletion(this, tr("Quit, and drop the runs in the queue?"),
+                          tr("A run that is training is saved, ready to resume."), tr("&Quit"))) {
+        event->ignore();
+        return;
+    }
     preferences_.setValue("geometry", saveGeometry());
     QMainWindow::closeEvent(event);
 }
@@ -120,6 +156,9 @@ void MainWindow::add_menus() {
         exporting->setEnabled(pages_->currentWidget() == run_ || pages_->currentWidget() == model_);
     });
     file->addSeparator();
+    file->addAction(tr("&Settings…"), Qt::CTRL | Qt::Key_Comma, this,
+                    [this] { SettingsDialog(engine_, preferences_, this).exec(); })
+        ->setObjectName("settings");
     file->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
 
     QMenu* run = menuBar()->addMenu(tr("&Run"));
@@ -146,6 +185,7 @@ void MainWindow::add_appearance_menu(QMenu& menu) {
             theme_.set_appearance(chosen);
             preferences_.setValue("appearance", static_cast<int>(chosen));
         }));
+        action->setObjectName(std::array{"system", "light", "dark"}.at(static_cast<size_t>(appearance)));
         action->setCheckable(true);
         action->setChecked(preferences_.value("appearance").toInt() == static_cast<int>(appearance));
     }
@@ -153,15 +193,22 @@ void MainWindow::add_appearance_menu(QMenu& menu) {
 
 void MainWindow::show_page(QWidget* page) {
     pages_->setCurrentWidget(page);
-    if (page != run_) sidebar_->select_run(0);
+    start_error_->report({});
+    const bool is_of_runs = page == run_ || page == comparison_;
+    if (!is_of_runs) sidebar_->select_run(0);
     if (page != model_) sidebar_->select_model(0);
-    if (page != run_ && page != model_) page->setFocus();
+    if (!is_of_runs && page != model_) page->setFocus();
     update_title();
 }
 
-void MainWindow::show_run(RunId run) {
-    run_->show_run(runs_.at(runs_.index_of(run)));
-    show_page(run_);
+void MainWindow::show_runs(const std::vector<RunId>& runs) {
+    if (runs.size() > 1) {
+        comparison_->show_runs(runs);
+        show_page(comparison_);
+    } else {
+        run_->show_run(runs_.at(runs_.index_of(runs.front())));
+        show_page(run_);
+    }
 }
 
 void MainWindow::show_model(ModelId model) {
@@ -173,7 +220,8 @@ void MainWindow::show_model(ModelId model) {
 void MainWindow::follow_library() {
     error_->report({});
     const QWidget* shown = pages_->currentWidget();
-    if (shown == new_run_ || shown == get_model_ || (shown == run_ && runs_.index_of(run_->run().id).isValid()) ||
+    if (shown == new_run_ || shown == get_model_ || (shown == comparison_ && runs_.rowCount() > 1) ||
+        (shown == run_ && runs_.index_of(run_->run().id).isValid()) ||
         (shown == model_ && models_.index_of(model_->model().id).isValid()))
         return;
     if (runs_.rowCount() > 0) {

@@ -12,6 +12,7 @@
 
 namespace parrotlet::window {
 
+class ComparisonPage;
 class ErrorNotice;
 class GetModelPage;
 class ModelPage;
@@ -36,10 +37,12 @@ protected:
     void closeEvent(QCloseEvent* event) override;
 
 private:
+    void connect_pages();
     void add_menus();
     void add_appearance_menu(QMenu& menu);
     void show_page(QWidget* page);
-    void show_run(RunId run);
+    void show_runs(const std::vector<RunId>& runs);
+    void report_failure(const std::string& error, const Training::Waiting& wanted);
     void show_model(ModelId model);
     void follow_library();
     void update_title();
@@ -47,16 +50,18 @@ private:
     QSettings preferences_;
     Theme theme_;
     EngineBridge engine_;
+    Training training_;
     RunList runs_;
     ModelList models_;
-    Training training_;
 
     Sidebar* sidebar_;
     ErrorNotice* error_;
+    ErrorNotice* start_error_;
     QStackedWidget* pages_;
     WelcomePage* welcome_;
     NewRunPage* new_run_;
     RunPage* run_;
+    ComparisonPage* comparison_;
     GetModelPage* get_model_;
     ModelPage* model_;
 };

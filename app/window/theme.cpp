@@ -5,37 +5,40 @@
 #include <QDBusPendingReply>
 #include <QFile>
 #include <QPalette>
+#include <cmath>
 
 namespace parrotlet::window {
 namespace {
 
-constexpr Colours light{.window = QColor(0xF7, 0xF8, 0xF7),
-                        .sidebar = QColor(0xEC, 0xEF, 0xED),
-                        .card = QColor(0xFF, 0xFF, 0xFF),
-                        .border = QColor(0xD8, 0xDD, 0xDA),
-                        .selection = QColor(0xD3, 0xE6, 0xDC),
-                        .text = QColor(0x1B, 0x21, 0x1E),
-                        .faint_text = QColor(0x5F, 0x6A, 0x64),
-                        .accent = QColor(0x14, 0x77, 0x4E),
-                        .on_accent = QColor(0xFF, 0xFF, 0xFF),
-                        .error = QColor(0x9C, 0x1F, 0x18),
-                        .error_background = QColor(0xFC, 0xEB, 0xE9),
-                        .training = QColor(0x3B, 0x8B, 0xD0),
-                        .validation = QColor(0xD5, 0x5E, 0x00)};
+constexpr Colours light{
+    .window = QColor(0xF7, 0xF8, 0xF7),
+    .sidebar = QColor(0xEC, 0xEF, 0xED),
+    .card = QColor(0xFF, 0xFF, 0xFF),
+    .border = QColor(0xD8, 0xDD, 0xDA),
+    .selection = QColor(0xD3, 0xE6, 0xDC),
+    .text = QColor(0x1B, 0x21, 0x1E),
+    .faint_text = QColor(0x5F, 0x6A, 0x64),
+    .accent = QColor(0x14, 0x77, 0x4E),
+    .on_accent = QColor(0xFF, 0xFF, 0xFF),
+    .error = QColor(0x9C, 0x1F, 0x18),
+    .error_background = QColor(0xFC, 0xEB, 0xE9),
+    .series = {QColor(0x00, 0x72, 0xB2), QColor(0xD5, 0x5E, 0x00), QColor(0x00, 0x9E, 0x73), QColor(0xCC, 0x79, 0xA7),
+               QColor(0xE6, 0x9F, 0x00), QColor(0x56, 0xB4, 0xE9), QColor(0xA8, 0x9A, 0x00), QColor(0x55, 0x55, 0x55)}};
 
-constexpr Colours dark{.window = QColor(0x19, 0x1C, 0x1B),
-                       .sidebar = QColor(0x12, 0x15, 0x14),
-                       .card = QColor(0x22, 0x26, 0x24),
-                       .border = QColor(0x37, 0x3D, 0x3A),
-                       .selection = QColor(0x24, 0x41, 0x34),
-                       .text = QColor(0xE7, 0xEB, 0xE9),
-                       .faint_text = QColor(0x9A, 0xA5, 0x9F),
-                       .accent = QColor(0x57, 0xC9, 0x93),
-                       .on_accent = QColor(0x0B, 0x1F, 0x15),
-                       .error = QColor(0xFF, 0xB4, 0xAB),
-                       .error_background = QColor(0x44, 0x22, 0x1F),
-                       .training = QColor(0x56, 0xA8, 0xE9),
-                       .validation = QColor(0xF5, 0xA0, 0x3C)};
+constexpr Colours dark{
+    .window = QColor(0x19, 0x1C, 0x1B),
+    .sidebar = QColor(0x12, 0x15, 0x14),
+    .card = QColor(0x22, 0x26, 0x24),
+    .border = QColor(0x37, 0x3D, 0x3A),
+    .selection = QColor(0x24, 0x41, 0x34),
+    .text = QColor(0xE7, 0xEB, 0xE9),
+    .faint_text = QColor(0x9A, 0xA5, 0x9F),
+    .accent = QColor(0x57, 0xC9, 0x93),
+    .on_accent = QColor(0x0B, 0x1F, 0x15),
+    .error = QColor(0xFF, 0xB4, 0xAB),
+    .error_background = QColor(0x44, 0x22, 0x1F),
+    .series = {QColor(0x56, 0xB4, 0xE9), QColor(0xF5, 0x8A, 0x3C), QColor(0x2E, 0xC4, 0x9A), QColor(0xDE, 0x92, 0xBC),
+               QColor(0xF0, 0xE4, 0x42), QColor(0x5C, 0x85, 0xE0), QColor(0xC0, 0x8A, 0x4A), QColor(0xBB, 0xBB, 0xBB)}};
 
 const Colours* colours_in_use = nullptr;
 
@@ -72,6 +75,16 @@ QString style_sheet_of(const Colours& c) {
 }
 
 }  // namespace
+
+QColor Colours::tint(const QColor& colour, double share) const {
+    const auto mix = [&](float from, float to) { return std::lerp(from, to, static_cast<float>(share)); };
+    return QColor::fromRgbF(mix(card.redF(), colour.redF()), mix(card.greenF(), colour.greenF()),
+                            mix(card.blueF(), colour.blueF()));
+}
+
+const Colours& paper_colours() {
+    return light;
+}
 
 const Colours& colours() {
     return colours_in_use != nullptr ? *colours_in_use : light;

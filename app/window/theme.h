@@ -4,6 +4,7 @@
 #include <QColor>
 #include <QDBusVariant>
 #include <QObject>
+#include <array>
 
 namespace parrotlet::window {
 
@@ -12,11 +13,19 @@ struct Colours {
     QColor text, faint_text;
     QColor accent, on_accent;
     QColor error, error_background;
-    QColor training, validation;  ///< Blue and orange, which colour-blind users can tell apart.
+    /// For curves and experts, in turn. They are Okabe and Ito's, which colour-blind users can tell apart.
+    std::array<QColor, 8> series;
+
+    [[nodiscard]] QColor of_series(size_t index) const { return series.at(index % series.size()); }
+    /// Part of the way from the card's colour to another, for something behind text.
+    [[nodiscard]] QColor tint(const QColor& colour, double share) const;
 };
 
 /// Those in use. A widget that paints with them itself gets a `PaletteChange` event when they change.
 const Colours& colours();
+
+/// For what is saved or printed.
+const Colours& paper_colours();
 
 enum class Appearance : std::uint8_t { system, light, dark };
 

@@ -10,16 +10,6 @@
 namespace parrotlet {
 namespace {
 
-std::string for_the_shell(const std::string& word) {
-    const auto is_plain = [](unsigned char byte) {
-        return std::isalnum(byte) || std::string_view("/._-").find(static_cast<char>(byte)) != std::string_view::npos;
-    };
-    if (std::ranges::all_of(word, is_plain)) return word;
-    std::string quoted = "'";
-    for (const char byte : word) quoted += byte == '\'' ? R"('\'')" : std::string(1, byte);
-    return quoted + "'";
-}
-
 /// Ollama takes only a few characters in a name.
 std::string name_for_ollama(const std::string& name) {
     std::string plain;
@@ -44,6 +34,16 @@ std::string escape_markdown(std::string_view text) {
         escaped += byte == '\n' ? ' ' : byte;
     }
     return escaped;
+}
+
+std::string for_the_shell(const std::string& word) {
+    const auto is_plain = [](unsigned char byte) {
+        return std::isalnum(byte) || std::string_view("/._-").find(static_cast<char>(byte)) != std::string_view::npos;
+    };
+    if (std::ranges::all_of(word, is_plain)) return word;
+    std::string quoted = "'";
+    for (const char byte : word) quoted += byte == '\'' ? R"('\'')" : std::string(1, byte);
+    return quoted + "'";
 }
 
 std::string model_card(const ExportSource& source, ExportFormat format) {

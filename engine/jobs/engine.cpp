@@ -17,7 +17,8 @@ struct Engine::Entry {
     std::unique_ptr<Job> job;
 
     [[nodiscard]] bool is_training() const {
-        return std::holds_alternative<request::Train>(request) || std::holds_alternative<request::Resume>(request);
+        return std::holds_alternative<request::Train>(request) || std::holds_alternative<request::Resume>(request) ||
+               std::holds_alternative<request::Fork>(request);
     }
 
     void interrupt(Interruption kind) {

@@ -34,11 +34,13 @@ struct RunsListed {
     std::vector<Run> runs;
 };
 
+/// There is one for each so many metrics, so that a long run holds up no one.
 struct RunLoaded {
     Run run;
     std::vector<Metric> metrics;
     std::vector<Sample> samples;
     std::vector<Checkpoint> checkpoints;
+    std::string notes;
 };
 
 struct ModelsListed {
@@ -110,6 +112,8 @@ struct CopiesFound {
 
 struct CheckpointsListed {
     std::vector<Checkpoint> checkpoints;
+    std::vector<size_t> bytes;  ///< Of each.
+    size_t all_bytes = 0;       ///< Of the run's folder.
 };
 
 struct TextWritten {

@@ -95,7 +95,7 @@ Job perform(JobContext& job, const request::Pull& request) {
 Job perform(JobContext& job, const request::Export& request) {
     const ModelLocation location = job.workspace.locate(request.model);
     const std::vector<Metric> metrics =
-        location.run ? job.workspace.library().metrics(location.run->id) : std::vector<Metric>();
+        location.run ? job.workspace.library().tests(location.run->id) : std::vector<Metric>();
     SharedProgress progress;
     auto exporting =
         on_worker([&] { return export_model(source_at(location, metrics), request.options, progress, job.stop); });

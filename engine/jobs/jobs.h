@@ -40,6 +40,8 @@ Job follow(JobContext& job, const std::future<Result>& work, const SharedProgres
 Job perform(JobContext& job, const request::ListDevices& request);
 Job perform(JobContext& job, const request::ListRuns& request);
 Job perform(JobContext& job, const request::LoadRun& request);
+Job perform(JobContext& job, const request::SetNotes& request);
+Job perform(JobContext& job, const request::PruneRun& request);
 Job perform(JobContext& job, const request::RenameRun& request);
 Job perform(JobContext& job, const request::DeleteRun& request);
 Job perform(JobContext& job, const request::DeleteConversation& request);
@@ -62,6 +64,7 @@ Job perform(JobContext& job, const request::FetchCorpus& request);
 Job perform(JobContext& job, const request::ProposePlan& request);
 Job perform(JobContext& job, const request::Train& request);
 Job perform(JobContext& job, const request::Resume& request);
+Job perform(JobContext& job, const request::Fork& request);
 
 // model_jobs.cpp
 Job perform(JobContext& job, const request::Generate& request);

@@ -1,6 +1,7 @@
-// The jobs that list, read and tidy. Each takes a single turn.
+// The jobs that list, read and tidy.
 #include "engine/error.h"
 #include "engine/jobs/jobs.h"
+#include "engine/store/run_folder.h"
 
 namespace parrotlet {
 
@@ -17,10 +18,30 @@ Job perform(JobContext& job, const request::ListRuns& /*request*/) {
 Job perform(JobContext& job, const request::LoadRun& request) {
     Library& library = job.workspace.library();
     const Run run = library.run(request.run);
-    job.emit(event::RunLoaded{.run = run,
-                              .metrics = library.metrics(run.id),
-                              .samples = library.samples(run.id),
-                              .checkpoints = library.checkpoints(run.id)});
+    constexpr size_t page = 20'000;
+    for (size_t step = request.first_step;;) {
+        event::RunLoaded loaded{.run = run,
+                                .metrics = library.metrics(run.id, step, page),
+                                .samples = library.samples(run.id),
+                                .checkpoints = library.checkpoints(run.id),
+                                .notes = library.notes(run.id)};
+        const bool has_more = loaded.metrics.size() == page;
+        if (has_more) step = loaded.metrics.back().at.step + 1;
+        job.emit(std::move(loaded));
+        if (!has_more) co_return;
+        co_yield next_turn;
+        throw_if_cancelled(job.stop);
+    }
+}
+
+Job perform(JobContext& job, const request::SetNotes& request) {
+    job.workspace.library().set_notes(request.run, request.notes);
+    co_return;
+}
+
+Job perform(JobContext& job, const request::PruneRun& request) {
+    Library& library = job.workspace.library();
+    library.prune_run(library.run(request.run));
     co_return;
 }
 
@@ -60,7 +81,12 @@ Job perform(JobContext& job, const request::RenameConversation& request) {
 
 Job perform(JobContext& job, const request::ListCheckpoints& request) {
     Library& library = job.workspace.library();
-    job.emit(event::CheckpointsListed{library.checkpoints(library.run(request.run).id)});
+    const Run run = library.run(request.run);
+    const RunFolder folder(run.folder);
+    event::CheckpointsListed listed{.checkpoints = library.checkpoints(run.id), .all_bytes = folder.bytes()};
+    for (const Checkpoint& checkpoint : listed.checkpoints)
+        listed.bytes.push_back(folder.checkpoint_bytes(checkpoint.at.step));
+    job.emit(listed);
     co_return;
 }
 

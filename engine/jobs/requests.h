@@ -37,6 +37,17 @@ struct ListRuns {};
 
 struct LoadRun {
     std::string run;
+    size_t first_step = 0;  ///< Of the metrics.
+};
+
+struct SetNotes {
+    RunId run = 0;
+    std::string notes;
+};
+
+/// Leaves only its best and its last checkpoint.
+struct PruneRun {
+    std::string run;
 };
 
 struct RenameRun {
@@ -105,6 +116,16 @@ struct Train {
 struct Resume {
     std::string run;
     Duration more;  ///< Without one, the run finishes its plan.
+    DeviceChoice device;
+};
+
+/// A new run that goes on from a checkpoint, with the same model and text.
+struct Fork {
+    std::string checkpoint;  ///< As in ModelChoice.
+    std::string name;
+    /// Only the duration, the optimiser and the rates count. What is left out stays as it was.
+    TrainOptions options;
+    std::optional<std::uint64_t> seed;
     DeviceChoice device;
 };
 
@@ -208,9 +229,10 @@ using Request =
     std::variant<request::ListDevices, request::ListRuns, request::LoadRun, request::RenameRun, request::DeleteRun,
                  request::AddModel, request::Pull, request::ListModels, request::RemoveModel,
                  request::LoadConversations, request::Export, request::DeleteConversation, request::PreviewText,
-                 request::FetchCorpus, request::ProposePlan, request::Train, request::Resume, request::Generate,
-                 request::Chat, request::Explain, request::Inspect, request::DescribeModel, request::FindCopies,
-                 request::ListCheckpoints, request::RenameConversation, request::Evaluate, request::Tokenize,
-                 request::Check, request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
+                 request::FetchCorpus, request::ProposePlan, request::Train, request::Resume, request::Fork,
+                 request::SetNotes, request::PruneRun, request::Generate, request::Chat, request::Explain,
+                 request::Inspect, request::DescribeModel, request::FindCopies, request::ListCheckpoints,
+                 request::RenameConversation, request::Evaluate, request::Tokenize, request::Check,
+                 request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
 
 }  // namespace parrotlet

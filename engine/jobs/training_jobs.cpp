@@ -1,4 +1,4 @@
-// The jobs that lead up to training: reading the text, planning, and making or reopening a run.
+// The jobs that lead up to training: reading the text, planning, and making, reopening or forking a run.
 #include "engine/data/preparation.h"
 #include "engine/error.h"
 #include "engine/formats/hf_config.h"
@@ -134,6 +134,51 @@ void refit(Run& run, const RunFiles& files, gpu::Device& chosen) {
     }
 }
 
+RunSource source_of(const request::Train& request, const Base& base) {
+    RunSource source{
+        .text = request.text, .validation_file = request.validation_file, .config_file = request.options.config_file};
+    const auto anchor = [](std::filesystem::path& path) {
+        if (!path.empty()) path = std::filesystem::absolute(path).lexically_normal();
+    };
+    std::ranges::for_each(source.text.files, anchor);
+    anchor(source.validation_file);
+    anchor(source.config_file);
+    source.text.pasted = {};
+    if (base.location) source.base = base.location->run ? request.base : base.location->path.string();
+    return source;
+}
+
+Schedule schedule_from(Moment now, const Duration& more) {
+    if (more.steps) return {.start = now, .end = {.step = now.step + *more.steps}};
+    return {.start = now, .end = {.seconds = now.seconds + more.minutes.value_or(1) * 60}};
+}
+
+/// From `run.now`, which is its last checkpoint or the very start. `enter` is called once nothing more can go wrong in
+/// opening it.
+Job carry_on(JobContext& job, Run& run, const DeviceChoice& choice, std::function<void()> enter) {
+    gpu::Device& device = device_to_resume_on(job.workspace.devices(), run, choice);
+    auto reading = on_worker([&] { return RunFiles(run); });
+    co_yield reading;
+    const RunFiles files = reading.get();
+    refit(run, files, device);
+    std::shared_ptr<OpenModel> model;
+    co_yield open_trainee(job, device, run, files, model);
+    if (enter) enter();
+    model->run = run.id;
+    TrainingSession session(job, run, files, std::move(model));
+    co_yield session.train();
+}
+
+void change_rates(RunSettings& settings, const TrainOptions& options) {
+    if (options.optimizer.value_or(settings.optimizer) != settings.optimizer && !options.learning_rate)
+        fail("another optimiser needs another learning rate; give one too");
+    settings.optimizer = options.optimizer.value_or(settings.optimizer);
+    settings.learning_rate = options.learning_rate.value_or(settings.learning_rate);
+    settings.weight_decay = options.weight_decay.value_or(settings.weight_decay);
+    settings.dropout = options.dropout.value_or(settings.dropout);
+    settings.label_smoothing = options.label_smoothing.value_or(settings.label_smoothing);
+}
+
 }  // namespace
 
 Job perform(JobContext& job, const request::ProposePlan& request) {
@@ -166,12 +211,16 @@ Job perform(JobContext& job, const request::Train& request) {
     const auto lock = folder.lock(request.name);
     Plan plan;
     co_yield prepare(job, request, base, device, folder, plan);
+    const RunSource source = source_of(request, base);
     base = {};
     throw_if_cancelled(job.stop);
 
     // The run enters the library only once its model is on the device, so a failure leaves nothing half made.
-    const Run run{
-        .name = request.name, .folder = new_folder.path(), .settings = plan.settings, .schedule = {.end = plan.end}};
+    const Run run{.name = request.name,
+                  .folder = new_folder.path(),
+                  .source = source,
+                  .settings = plan.settings,
+                  .schedule = {.end = plan.end}};
     auto reading = on_worker([&] { return RunFiles(run); });
     co_yield reading;
     const RunFiles files = reading.get();
@@ -196,21 +245,44 @@ Job perform(JobContext& job, const request::Resume& request) {
         co_return;
     }
 
-    gpu::Device& device = device_to_resume_on(job.workspace.devices(), run, request.device);
-    auto reading = on_worker([&] { return RunFiles(run); });
-    co_yield reading;
-    const RunFiles files = reading.get();
-    refit(run, files, device);
-
     const std::vector<Checkpoint> checkpoints = library.checkpoints(run.id);
     run.now = checkpoints.empty() ? Moment{} : checkpoints.back().at;
-    if (request.more.steps) run.schedule = {.start = run.now, .end = {.step = run.now.step + *request.more.steps}};
-    if (request.more.minutes)
-        run.schedule = {.start = run.now, .end = {.seconds = run.now.seconds + *request.more.minutes * 60}};
-    std::shared_ptr<OpenModel> model;
-    co_yield open_trainee(job, device, run, files, model);
-    TrainingSession session(job, run, files, std::move(model));
-    co_yield session.train();
+    if (adds) run.schedule = schedule_from(run.now, request.more);
+    co_yield carry_on(job, run, request.device, nullptr);
+}
+
+Job perform(JobContext& job, const request::Fork& request) {
+    throw_if_cancelled(job.stop);
+    validate(request.options);
+    Library& library = job.workspace.library();
+    library.check_new_name(request.name);
+    job.workspace.close_models();
+    const ModelLocation from = job.workspace.locate(request.checkpoint);
+    if (!from.run) fail("{} is not a run, so it cannot be forked; fine-tune it", from.name);
+
+    NewRunFolder new_folder(library.runs_folder());
+    const RunFolder folder(new_folder.path());
+    const auto lock = folder.lock(request.name);
+    Run run = *from.run;
+    run.name = request.name;
+    run.folder = folder.path();
+    run.status = RunStatus::training;
+    run.source.parent = from.name;
+    run.now = run.source.forked_at = from.checkpoint.at;
+    run.schedule = schedule_from(run.now, request.options.duration);
+    run.best_bits_per_byte = from.checkpoint.bits_per_byte;
+    run.settings.seed = request.seed.value_or(run.settings.seed);
+    change_rates(run.settings, request.options);
+
+    SharedProgress progress;
+    auto copying = on_worker([&] { folder.copy_run(RunFolder(from.run->folder), run.now.step, progress, job.stop); });
+    co_yield follow(job, copying, progress);
+    copying.get();
+    const std::function<void()> enter = [&] {
+        run.id = library.add_fork(run, from.run->id, from.checkpoint);
+        new_folder.keep();
+    };
+    co_yield carry_on(job, run, request.device, enter);
 }
 
 }  // namespace parrotlet

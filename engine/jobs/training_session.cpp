@@ -40,7 +40,9 @@ TrainingSession::TrainingSession(JobContext& job, Run run, const RunFiles& files
     run_.device_id = device.id;
     run_.device_name = device.name;
     prepare_tests();
-    if (run_.now.step > 0) folder_.read_optimizer(run_.now.step, live_->model.layout(), trainer_.optimizer());
+    // A fork starts with a fresh optimiser.
+    if (run_.now.step > run_.source.forked_at.step)
+        folder_.read_optimizer(run_.now.step, live_->model.layout(), trainer_.optimizer());
 }
 
 /// One scorer takes the validation text and then the general one, so that they share its memory.
@@ -76,10 +78,8 @@ void TrainingSession::add_to_library() {
 
 Job TrainingSession::train() {
     library_.rewind(run_.id, run_.now.step);
-    for (const Metric& metric : library_.metrics(run_.id)) {
-        latest_ = metric;
-        if (metric.validation || metric.general_loss) validated_step_ = metric.at.step;
-    }
+    for (const Metric& metric : library_.metrics(run_.id, run_.now.step, 1)) latest_ = metric;
+    for (const Metric& metric : library_.tests(run_.id)) validated_step_ = metric.at.step;
     job_.workspace.set_live_model(live_);
     update_clock();
     report();
@@ -98,16 +98,30 @@ Job TrainingSession::train() {
         if (run_.progress < 1 && !job_.stop.stop_requested()) co_yield do_chores();
     }
 
+    if (run_.progress < 1) {
+        co_yield wind_up();
+        co_return;
+    }
     if (validated_step_ != run_.now.step) co_yield validate();
     co_yield save();
-    if (run_.progress >= 1) co_yield write_sample();
+    co_yield write_sample();
     co_yield finish_saving();
-    if (run_.progress >= 1 && validated_step_ == run_.now.step) {
-        run_.status = RunStatus::finished;
-    } else {
-        run_.status = job_.interruption == Interruption::pause ? RunStatus::paused : RunStatus::stopped;
-    }
+    run_.status = validated_step_ == run_.now.step ? RunStatus::finished : RunStatus::paused;
     report();
+}
+
+/// A stopped run is validated only once it is saved and shown as stopped, so that no one waits for that.
+Job TrainingSession::wind_up() {
+    co_yield save();
+    co_yield finish_saving();
+    run_.status = job_.interruption == Interruption::pause ? RunStatus::paused : RunStatus::stopped;
+    report();
+    if (validated_step_ == run_.now.step) co_return;
+    co_yield validate();
+    if (validated_step_ != run_.now.step) co_return;
+    note_validation();
+    report();
+    library_.add_checkpoint(run_, being_saved_);
 }
 
 Job TrainingSession::do_chores() {
@@ -234,11 +248,7 @@ Job TrainingSession::save() {
     co_yield finish_saving();
     const size_t every = run_.settings.save_every;
     being_saved_ = {.at = run_.now, .kept = every != 0 && run_.now.step % every == 0};
-    if (latest_.validation) {
-        being_saved_.bits_per_byte = latest_.validation->bits_per_byte;
-        const double rival = run_.settings.validation_judges() ? run_.best_bits_per_byte.value_or(INFINITY) : INFINITY;
-        run_.best_bits_per_byte = std::min(latest_.validation->bits_per_byte, rival);
-    }
+    note_validation();
     saved_at_ = run_.now;
     const auto start = gpu::Clock::now();
     auto snapshot = std::make_unique<Snapshot>(live_->model, trainer_.optimizer());
@@ -246,6 +256,13 @@ Job TrainingSession::save() {
         folder.write_checkpoint(step, *std::exchange(snapshot, nullptr));
         return seconds_since(start);
     });
+}
+
+void TrainingSession::note_validation() {
+    if (!latest_.validation) return;
+    being_saved_.bits_per_byte = latest_.validation->bits_per_byte;
+    const double rival = run_.settings.validation_judges() ? run_.best_bits_per_byte.value_or(INFINITY) : INFINITY;
+    run_.best_bits_per_byte = std::min(latest_.validation->bits_per_byte, rival);
 }
 
 Job TrainingSession::finish_saving() {

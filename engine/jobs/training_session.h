@@ -30,7 +30,9 @@ private:
     Job validate();
     Job write_sample();
     Job save();
+    void note_validation();
     Job finish_saving();
+    Job wind_up();
 
     void wind_down_if_memorising();
     [[nodiscard]] bool validation_is_due() const;

@@ -5,6 +5,7 @@
 #include "engine/error.h"
 #include "engine/formats/loader.h"
 #include "engine/real.h"
+#include "engine/store/home.h"
 #include "engine/store/run_folder.h"
 #include "engine/train/planner.h"
 #include "engine/train/trainer.h"

@@ -10,7 +10,6 @@
 #include "engine/store/settings_json.h"
 #include "engine/text/text_file.h"
 #include "engine/text/utf8.h"
-#include "system/machine.h"
 
 namespace parrotlet {
 namespace {
@@ -54,6 +53,25 @@ struct Query : SQLite::Statement {
     Moment moment(int column) { return {.step = count(column), .seconds = number(column + 1)}; }
 };
 
+std::vector<Metric> metrics_where(const SQLite::Database& database, const std::string& condition,
+                                  const auto&... values) {
+    const std::string sql =
+        "SELECT step, seconds, loss, learning_rate, gradient_norm, val_loss, val_bits_per_byte, general_loss,"
+        " expert_loads FROM metrics WHERE " +
+        condition;
+    std::vector<Metric> metrics;
+    for (Query query(database, sql.c_str(), values...); query.executeStep();) {
+        Metric& metric = metrics.emplace_back(Metric{.at = query.moment(0),
+                                                     .loss = query.number(2),
+                                                     .learning_rate = query.number(3),
+                                                     .gradient_norm = query.number(4),
+                                                     .general_loss = query.optional_number(7)});
+        if (!query.isColumnNull(5)) metric.validation = {.loss = query.number(5), .bits_per_byte = query.number(6)};
+        if (!query.isColumnNull(8)) json::parse(query.text(8)).get_to(metric.expert_loads);
+    }
+    return metrics;
+}
+
 std::unique_ptr<system::FileLock> lock_if_there(const Run& run) {
     return std::filesystem::exists(run.folder) ? RunFolder(run.folder).lock(run.name) : nullptr;
 }
@@ -62,11 +80,6 @@ std::unique_ptr<system::FileLock> lock_if_there(const Run& run) {
 
 std::string name_of(RunStatus status) {
     return json(status);
-}
-
-std::filesystem::path default_home() {
-    const char* chosen = std::getenv("PARROTLET_HOME");
-    return chosen != nullptr && *chosen != '\0' ? chosen : system::data_folder() / "parrotlet";
 }
 
 const Checkpoint& best_of(const std::vector<Checkpoint>& checkpoints) {
@@ -89,7 +102,7 @@ std::vector<Run> Library::runs_named(const std::optional<std::string>& name) {
     std::vector<Run> runs;
     Query query(*database_,
                 "SELECT id, name, folder, status, device_id, device_name, settings, schedule, step, seconds, progress,"
-                " (SELECT min(bits_per_byte) FROM checkpoints WHERE run = id)"
+                " (SELECT min(bits_per_byte) FROM checkpoints WHERE run = id), source"
                 " FROM runs WHERE ?1 IS NULL OR name = ?1 ORDER BY id DESC",
                 name);
     while (query.executeStep()) {
@@ -99,6 +112,7 @@ std::vector<Run> Library::runs_named(const std::optional<std::string>& name) {
                 .status = json(query.text(3)),
                 .device_id = query.text(4),
                 .device_name = query.text(5),
+                .source = json::parse(query.text(12)),
                 .settings = json::parse(query.text(6)),
                 .schedule = json::parse(query.text(7)),
                 .now = query.moment(8),
@@ -146,12 +160,37 @@ void Library::remove_unfinished_folders() {
 RunId Library::add_run(const Run& run) {
     Query insert(
         *database_,
-        "INSERT INTO runs (name, folder, status, device_id, device_name, settings, schedule, step, seconds, progress)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, 0, 0, 0) ON CONFLICT (name) DO NOTHING",
+        "INSERT INTO runs (name, folder, status, device_id, device_name, settings, schedule, step, seconds, progress,"
+        " source) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?) ON CONFLICT (name) DO NOTHING",
         run.name, run.folder.filename().string(), name_of(run.status), run.device_id, run.device_name,
-        json(run.settings).dump(), json(run.schedule).dump());
+        json(run.settings).dump(), json(run.schedule).dump(), run.now.step, run.now.seconds,
+        json(run.source).dump(-1, ' ', false, json::error_handler_t::replace));
     if (insert.exec() == 0) fail("another program has just made a run called \"{}\"; choose another name", run.name);
     return database_->getLastInsertRowid();
+}
+
+RunId Library::add_fork(const Run& run, RunId parent, const Checkpoint& checkpoint) {
+    SQLite::Transaction transaction(*database_);
+    const RunId id = add_run(run);
+    for (const char* copy :
+         {"INSERT INTO metrics SELECT ?1, step, seconds, loss, learning_rate, gradient_norm, val_loss,"
+          " val_bits_per_byte, general_loss, expert_loads FROM metrics WHERE run = ?2 AND step <= ?3",
+          "INSERT INTO samples SELECT ?1, step, text FROM samples WHERE run = ?2 AND step <= ?3",
+          "INSERT INTO checkpoints SELECT ?1, step, seconds, bits_per_byte, 0 FROM checkpoints WHERE run = ?2 AND step "
+          "= ?3"})
+        Query(*database_, copy, id, parent, checkpoint.at.step).exec();
+    if (checkpoints(id).empty()) fail("that checkpoint has just been replaced by a newer one; try again");
+    transaction.commit();
+    return id;
+}
+
+void Library::set_notes(RunId run, const std::string& notes) {
+    Query(*database_, "UPDATE runs SET notes = ? WHERE id = ?", notes, run).exec();
+}
+
+std::string Library::notes(RunId run) {
+    Query query(*database_, "SELECT notes FROM runs WHERE id = ?", run);
+    return query.executeStep() ? query.text(0) : std::string();
 }
 
 void Library::rename_run(const Run& run, const std::string& name) {
@@ -165,6 +204,13 @@ void Library::delete_run(const Run& run) {
     const auto lock = lock_if_there(run);
     Query(*database_, "DELETE FROM runs WHERE id = ?", run.id).exec();
     std::filesystem::remove_all(run.folder);
+}
+
+void Library::prune_run(const Run& run) {
+    const auto lock = lock_if_there(run);
+    SQLite::Transaction transaction(*database_);
+    Query(*database_, "UPDATE checkpoints SET kept = 0 WHERE run = ?", run.id).exec();
+    drop_spare_checkpoints(run, transaction);
 }
 
 void Library::update_run(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples) {
@@ -199,23 +245,12 @@ void Library::rewind(RunId run, size_t step) {
     Query(*database_, "DELETE FROM samples WHERE run = ? AND step > ?", run, step).exec();
 }
 
-std::vector<Metric> Library::metrics(RunId run) {
-    std::vector<Metric> metrics;
-    Query query(*database_,
-                "SELECT step, seconds, loss, learning_rate, gradient_norm, val_loss, val_bits_per_byte, general_loss,"
-                " expert_loads FROM metrics WHERE run = ? ORDER BY step",
-                run);
-    while (query.executeStep()) {
-        metrics.push_back({.at = query.moment(0),
-                           .loss = query.number(2),
-                           .learning_rate = query.number(3),
-                           .gradient_norm = query.number(4),
-                           .general_loss = query.optional_number(7)});
-        if (!query.isColumnNull(5))
-            metrics.back().validation = {.loss = query.number(5), .bits_per_byte = query.number(6)};
-        if (!query.isColumnNull(8)) json::parse(query.text(8)).get_to(metrics.back().expert_loads);
-    }
-    return metrics;
+std::vector<Metric> Library::metrics(RunId run, size_t first_step, size_t most) {
+    return metrics_where(*database_, "run = ? AND step >= ? ORDER BY step LIMIT ?", run, first_step, most);
+}
+
+std::vector<Metric> Library::tests(RunId run) {
+    return metrics_where(*database_, "run = ? AND coalesce(val_loss, general_loss) IS NOT NULL ORDER BY step", run);
 }
 
 std::vector<Sample> Library::samples(RunId run) {
@@ -236,7 +271,13 @@ void Library::add_checkpoint(const Run& run, const Checkpoint& checkpoint) {
         Query(*database_, "UPDATE checkpoints SET bits_per_byte = NULL WHERE run = ? AND step < ?", run.id,
               checkpoint.at.step)
             .exec();
+    drop_spare_checkpoints(run, transaction);
+}
+
+/// The records go before the files, so that none ever names a file that is gone.
+void Library::drop_spare_checkpoints(const Run& run, SQLite::Transaction& transaction) {
     const std::vector<Checkpoint> all = checkpoints(run.id);
+    if (all.empty()) return;
     const Checkpoint& best = best_of(all);
     std::vector<size_t> remaining;
     for (const Checkpoint& each : all) {

@@ -7,9 +7,6 @@
 
 namespace parrotlet {
 
-/// $PARROTLET_HOME, or else the platform's place for it.
-std::filesystem::path default_home();
-
 class Library {
 public:
     explicit Library(const std::filesystem::path& home);
@@ -27,15 +24,23 @@ public:
     /// Those that a process left when it was killed before its run entered the library.
     void remove_unfinished_folders();
     RunId add_run(const Run& run);
-    /// This and the next throw if the run is training.
+    /// A run that starts as `parent` was at that checkpoint, with its history so far. Its files are in place.
+    RunId add_fork(const Run& run, RunId parent, const Checkpoint& checkpoint);
+    void set_notes(RunId run, const std::string& notes);
+    std::string notes(RunId run);
+    /// This and the next two throw if the run is training.
     void rename_run(const Run& run, const std::string& name);
     void delete_run(const Run& run);
+    /// Leaves only the best and the last checkpoint.
+    void prune_run(const Run& run);
 
     /// Stores how far a run has come, with its new metrics and samples. A step that is stored already is replaced.
     void update_run(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples);
     /// Forgets the metrics and samples after `step`, which a resumed run makes again.
     void rewind(RunId run, size_t step);
-    std::vector<Metric> metrics(RunId run);
+    std::vector<Metric> metrics(RunId run, size_t first_step, size_t most);
+    /// Those of the steps after which the model was tested.
+    std::vector<Metric> tests(RunId run);
     std::vector<Sample> samples(RunId run);
 
     /// Records a checkpoint whose files are on disk, and removes those that are now neither best, last nor kept.
@@ -63,6 +68,7 @@ public:
     void delete_conversation(std::int64_t conversation);
 
 private:
+    void drop_spare_checkpoints(const Run& run, SQLite::Transaction& transaction);
     std::vector<Run> runs_named(const std::optional<std::string>& name);
 
     std::filesystem::path runs_folder_;

@@ -1,6 +1,7 @@
 // What the library keeps about a run, as plain values that can cross threads.
 #pragma once
 
+#include "engine/data/source.h"
 #include "engine/text/chat_format.h"
 #include "engine/train/schedule.h"
 #include "engine/train/score.h"
@@ -15,6 +16,15 @@ enum class RunStatus : std::uint8_t { training, paused, stopped, finished, inter
 
 std::string name_of(RunStatus status);
 
+/// What a run was made from, so that it can be made again. It needs none of these to go on.
+struct RunSource {
+    TextSource text;  ///< Without any that was pasted.
+    std::filesystem::path validation_file, config_file;
+    std::string base;    ///< As in ModelChoice.
+    std::string parent;  ///< The run that it was forked from,
+    Moment forked_at;    ///< and where.
+};
+
 struct Run {
     RunId id = 0;
     std::string name;
@@ -22,6 +32,7 @@ struct Run {
     RunStatus status = RunStatus::training;
     std::string device_id;
     std::string device_name;
+    RunSource source;
     RunSettings settings;
     Schedule schedule;
     Moment now;

@@ -45,6 +45,12 @@ void copy_durably(const fs::path& from, const fs::path& to, SharedProgress& prog
     });
 }
 
+void link_or_copy(const fs::path& from, const fs::path& to, SharedProgress& progress, const std::stop_token& stop) {
+    std::error_code no_links;
+    fs::create_hard_link(fs::canonical(from), to, no_links);
+    if (no_links) copy_durably(from, to, progress, stop);
+}
+
 }  // namespace
 
 Snapshot::Snapshot(const Model& model, const Optimizer& optimizer)
@@ -85,9 +91,7 @@ void RunFolder::remove_if_abandoned() const {
 void RunFolder::copy_base(const fs::path& model, bool may_link, SharedProgress& progress,
                           const std::stop_token& stop) const {
     const auto keep = [&](const fs::path& from, const fs::path& to) {
-        std::error_code no_links;
-        if (may_link) fs::create_hard_link(fs::canonical(from), to, no_links);
-        if (!may_link || no_links) copy_durably(from, to, progress, stop);
+        (may_link ? link_or_copy : copy_durably)(from, to, progress, stop);
     };
     if (!fs::is_directory(model)) {
         keep(model, path_ / "base");
@@ -112,6 +116,18 @@ void RunFolder::write_base(const ModelFile& model) const {
 
 ModelFile RunFolder::open_base() const {
     return open_model_file(path_ / "base");
+}
+
+// A run never changes a file, but replaces it, so two can share one.
+void RunFolder::copy_run(const RunFolder& other, size_t step, SharedProgress& progress,
+                         const std::stop_token& stop) const {
+    link_or_copy(other.checkpoint_file(step, "weights"), checkpoint_file(step, "weights"), progress, stop);
+    for (const fs::path& file : fs::directory_iterator(other.path_)) {
+        const fs::path name = file.filename();
+        if (name == "base") copy_base(file, true, progress, stop);
+        if (name == "tokenizer.json" || name.extension() == ".tokens" || name.extension() == ".marks")
+            link_or_copy(file, path_ / name, progress, stop);
+    }
 }
 
 void RunFolder::write_tokenizer(const Tokenizer& tokenizer) const {
@@ -213,6 +229,16 @@ void RunFolder::read_optimizer(size_t step, const Layout& layout, const Optimize
     optimizer.state.write_bytes(file.floats("state", optimizer.state.size()));
     load_tensors(file, "first_moment.", layout, optimizer.first_moments);
     load_tensors(file, "second_moment.", layout, optimizer.second_moments);
+}
+
+size_t RunFolder::bytes_of(const std::string& prefix) const {
+    size_t bytes = 0;
+    std::error_code gone;  // Its trainer may be replacing a checkpoint.
+    for (const fs::directory_entry& file : fs::recursive_directory_iterator(path_, gone)) {
+        const size_t size = file.file_size(gone);
+        if (!gone && file.path().filename().string().starts_with(prefix)) bytes += size;
+    }
+    return bytes;
 }
 
 void RunFolder::keep_only(const std::vector<size_t>& steps) const {

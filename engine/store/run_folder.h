@@ -52,6 +52,8 @@ public:
                    const std::stop_token& stop) const;
     void write_base(const ModelFile& model) const;
     [[nodiscard]] ModelFile open_base() const;
+    /// Takes from another run its text, its tokenizer or base, and its weights at that step.
+    void copy_run(const RunFolder& other, size_t step, SharedProgress& progress, const std::stop_token& stop) const;
 
     /// For a run from scratch.
     void write_tokenizer(const Tokenizer& tokenizer) const;
@@ -70,10 +72,14 @@ public:
     void read_weights(size_t step, Model& model) const;
     void read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const;
 
+    [[nodiscard]] size_t bytes() const { return bytes_of(""); }
+    [[nodiscard]] size_t checkpoint_bytes(size_t step) const { return bytes_of("step-" + std::to_string(step) + '.'); }
     /// Removes every checkpoint file but the weights of these steps, and the optimiser of the last.
     void keep_only(const std::vector<size_t>& steps) const;
 
 private:
+    /// Of the files whose names start so.
+    [[nodiscard]] size_t bytes_of(const std::string& prefix) const;
     [[nodiscard]] Tokenizer read_own_tokenizer() const;
     [[nodiscard]] std::filesystem::path text_file(TextPart part, std::string_view kind) const;
     [[nodiscard]] std::filesystem::path checkpoint_file(size_t step, std::string_view part) const;

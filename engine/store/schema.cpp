@@ -95,6 +95,8 @@ constexpr std::array migrations{R"sql(
                                 R"sql(
     ALTER TABLE metrics ADD COLUMN general_loss REAL;
     ALTER TABLE metrics ADD COLUMN expert_loads TEXT;
+    ALTER TABLE runs ADD COLUMN source TEXT NOT NULL DEFAULT '{}';
+    ALTER TABLE runs ADD COLUMN notes TEXT NOT NULL DEFAULT '';
 )sql"};
 
 size_t format_of(SQLite::Database& database) {

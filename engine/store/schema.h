@@ -6,7 +6,8 @@
 
 namespace SQLite {
 class Database;
-}
+class Transaction;
+}  // namespace SQLite
 
 namespace parrotlet {
 

@@ -12,6 +12,9 @@ namespace parrotlet {
 NLOHMANN_JSON_SERIALIZE_ENUM(TokenizerKind, {{TokenizerKind::bpe, "bpe"}, {TokenizerKind::characters, "char"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Precision, {{Precision::f32, "f32"}, {Precision::f16, "f16"}, {Precision::bf16, "bf16"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(OptimizerKind, {{OptimizerKind::adamw, "adamw"}, {OptimizerKind::muon, "muon"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(BuiltIn, {{BuiltIn::none, "none"},
+                                       {BuiltIn::stories, "stories"},
+                                       {BuiltIn::conversations, "conversations"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(RunStatus, {{RunStatus::interrupted, "interrupted"},
                                          {RunStatus::training, "training"},
                                          {RunStatus::paused, "paused"},
@@ -19,6 +22,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(RunStatus, {{RunStatus::interrupted, "interrupted"}
                                          {RunStatus::finished, "finished"}})
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Moment, step, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TextSource, files, sample, encoding, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunSource, text, validation_file, config_file, base, parent, forked_at)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, start, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TextSize, bytes, tokens, given, documents, conversations,
                                                 long_conversation, longest_conversation)

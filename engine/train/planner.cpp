@@ -140,6 +140,18 @@ void validate(const Duration& duration) {
     check_range("number of minutes", duration.minutes, 0.001, 1'000'000);
 }
 
+void validate(const TrainOptions& options) {
+    validate(options.duration);
+    check_size("batch", options.batch.value_or(1), 1 << 16);
+    check_size("micro-batch", options.micro_batch.value_or(1), 1 << 16);
+    check_range("learning rate", options.learning_rate, 1e-9, 10);
+    check_range("weight decay", options.weight_decay, 0, 10);
+    check_range("dropout", options.dropout, 0, 0.95);
+    check_range("label smoothing", options.label_smoothing, 0, 0.95);
+    check_range("weight of the balancing loss", options.balance, 0, 10);
+    check_range("BPE dropout", options.bpe_dropout, 0, 1);
+}
+
 bool has_precision(const gpu::DeviceInfo& device, Precision precision) {
     return (precision != Precision::f16 || device.f16) && (precision != Precision::bf16 || device.bf16);
 }
@@ -192,15 +204,7 @@ Planner::Planner(TrainOptions options, size_t text_bytes, bool holds_out, gpu::D
     constexpr size_t shortest_text = 10;
     if (holds_out && text_bytes < shortest_text)
         fail("the text is too short to learn from: it has fewer than {} bytes", shortest_text);
-    validate(options_.duration);
-    check_size("batch", options_.batch.value_or(1), 1 << 16);
-    check_size("micro-batch", options_.micro_batch.value_or(1), 1 << 16);
-    check_range("learning rate", options_.learning_rate, 1e-9, 10);
-    check_range("weight decay", options_.weight_decay, 0, 10);
-    check_range("dropout", options_.dropout, 0, 0.95);
-    check_range("label smoothing", options_.label_smoothing, 0, 0.95);
-    check_range("weight of the balancing loss", options_.balance, 0, 10);
-    check_range("BPE dropout", options_.bpe_dropout, 0, 1);
+    validate(options_);
     if (base_) {
         check_suits_fine_tuning(options_, *base_);
         model_ = base_->config;

@@ -51,6 +51,8 @@ private:
 
 /// Throws unless the duration is a sensible number of steps or of minutes.
 void validate(const Duration& duration);
+/// Likewise for the batch and the rates, too.
+void validate(const TrainOptions& options);
 
 bool has_precision(const gpu::DeviceInfo& device, Precision precision);
 

@@ -1,9 +1,11 @@
 // Works the real window as a user would, by clicks and keys.
 #pragma once
 
+#include <QAbstractItemView>
 #include <QApplication>
 #include <QComboBox>
 #include <QDropEvent>
+#include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
 #include <QMessageBox>
@@ -15,6 +17,7 @@
 #include <QTextEdit>
 #include <QTimer>
 
+#include "app/window/charts/chart.h"
 #include "app/window/main_window.h"
 
 /// As long as a slow machine may need. A test that passes never waits this long.
@@ -87,9 +90,46 @@ public:
             QTest::keyClick(list, Qt::Key_Down);
     }
 
-    void open_tab(int index) {
-        auto* tabs = find<QTabWidget>("tabs")->tabBar();
+    void open_tab(int index, const QString& name = "tabs") {
+        auto* tabs = find<QTabWidget>(name)->tabBar();
         QTest::mouseClick(tabs, Qt::LeftButton, {}, tabs->tabRect(index).center());
+    }
+
+    void click_row(const QString& name, int row, Qt::KeyboardModifiers modifiers = {}) {
+        const auto* view = find<QAbstractItemView>(name);
+        QTest::mouseClick(view->viewport(), Qt::LeftButton, modifiers,
+                          view->visualRect(view->model()->index(row, 0)).center());
+    }
+
+    int rows(const QString& name) { return find<QAbstractItemView>(name)->model()->rowCount(); }
+    QString cell(const QString& name, int row, int column, int role = Qt::DisplayRole) {
+        return find<QAbstractItemView>(name)->model()->index(row, column).data(role).toString();
+    }
+
+    /// Of the chart that shows. Empty if it has no such curve.
+    window::Points curve(size_t index) {
+        const std::vector<window::Curve>& curves = find<window::Chart>()->plot().curves;
+        return index < curves.size() ? curves[index].points : window::Points();
+    }
+
+    /// Takes the action, and answers its question of where to save.
+    void save(const QString& action, const std::filesystem::path& file) {
+        QAction* wanted = find<QStackedWidget>("pages")->currentWidget()->findChild<QAction*>(action);
+        answer<QFileDialog>([&] { wanted->trigger(); },
+                            [&](QFileDialog& dialog) {
+                                dialog.findChild<QLineEdit*>("fileNameEdit")->setText(file.c_str());
+                                static_cast<QDialog&>(dialog).accept();
+                            });
+    }
+
+    void choose_small_model(const QString& steps) {
+        if (!shows("layers")) click("advanced");
+        for (const auto& [field, value] : {std::pair<QString, QString>("layers", "1"),
+                                           {"width", "32"},
+                                           {"context", "16"},
+                                           {"batch", "8"},
+                                           {"steps", steps}})
+            type(field, value);
     }
 
     void drop(const std::filesystem::path& file) {

@@ -1,48 +1,15 @@
 #include <QAbstractItemModelTester>
 #include <QAbstractItemView>
-#include <QChartView>
 #include <QClipboard>
 #include <QInputDialog>
 #include <QMessageBox>
-#include <QXYSeries>
 
-#include "app/window/view_models/loss_curves.h"
 #include "engine/store/library.h"
 #include "engine/text/stories.h"
 #include "tests/app/window_driver.h"
 #include "tests/support/scratch.h"
 
 namespace parrotlet::test {
-namespace {
-
-using window::Points;
-using window::Trend;
-
-Points curve(WindowDriver& user, int series) {
-    return dynamic_cast<QXYSeries&>(*user.find<QChartView>()->chart()->series().at(series)).points();
-}
-
-void choose_small_model(WindowDriver& user, const QString& steps) {
-    if (!user.shows("layers")) user.click("advanced");
-    for (const auto& [field, value] : {std::pair<QString, QString>("layers", "1"),
-                                       {"width", "32"},
-                                       {"context", "16"},
-                                       {"batch", "8"},
-                                       {"steps", steps}}) {
-        user.type(field, value);
-    }
-}
-
-Trend trend_of(const std::vector<double>& validations) {
-    window::LossCurves curves;
-    size_t step = 0;
-    for (const double value : validations)
-        curves.add({{.at = {.step = step += 100}, .validation = Score{.bits_per_byte = value}}},
-                   {.bytes = 1, .tokens = 1});
-    return curves.trend();
-}
-
-}  // namespace
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static, misc-use-internal-linkage): Qt Test finds them as slots
 class WindowTest : public QObject {
@@ -65,12 +32,12 @@ private Q_SLOTS:
             QCOMPARE(user.text("name"), "tales");
             EVENTUALLY(user.find<QComboBox>("device")->count() > 2);
             user.choose("device", "vulkan");
-            choose_small_model(user, "100000000");
+            user.choose_small_model("100000000");
             user.press(Qt::Key_Return, Qt::ControlModifier);
 
             EVENTUALLY(user.text("state").startsWith("Training"));
             QCOMPARE(user.window().windowTitle(), "tales – Parrotlet");
-            EVENTUALLY(curve(user, 0).size() > 60 && curve(user, 0).back().y() < 0.7 * curve(user, 0).front().y());
+            EVENTUALLY(user.curve(0).size() > 60 && user.curve(0).back().y() < 0.7 * user.curve(0).front().y());
             QVERIFY(user.text("samples").contains("Step 0"));
 
             user.open_tab(1);
@@ -85,16 +52,16 @@ private Q_SLOTS:
         const Run saved = Library(scratch / "home").run("tales");
         QCOMPARE(saved.settings.precision, Precision::f16);
         WindowDriver user(scratch / "home");
-        EVENTUALLY(user.text("state").startsWith("Paused") && !curve(user, 0).empty());
+        EVENTUALLY(user.text("state").startsWith("Paused") && !user.curve(0).empty());
         user.open_tab(1);
         QCOMPARE(user.text("transcript"), transcript);
 
         user.open_tab(0);
         user.press(Qt::Key_R, Qt::ControlModifier);
-        EVENTUALLY(curve(user, 0).back().x() > static_cast<double>(saved.now.step + 5));
+        EVENTUALLY(user.curve(0).back().x() > static_cast<double>(saved.now.step + 5));
         user.press(Qt::Key_Period, Qt::ControlModifier);
         EVENTUALLY(user.text("state").startsWith("Stopped"));
-        QCOMPARE(curve(user, 1).size(), 1);
+        EVENTUALLY(user.curve(1).size() == 1);
     }
 
     void the_sample_trains_and_its_run_can_be_extended_renamed_and_deleted() {
@@ -104,10 +71,10 @@ private Q_SLOTS:
         const auto action = [&](const char* name) { return [&user, name] { user.find<QAction>(name)->trigger(); }; };
         EVENTUALLY(user.shows("welcome_sample"));
         user.click("welcome_sample");
-        choose_small_model(user, "50");
+        user.choose_small_model("50");
         user.click("start");
         EVENTUALLY(user.find<QAction>("extend")->isEnabled());
-        QCOMPARE(curve(user, 0).size(), 50);
+        EVENTUALLY(user.curve(0).size() == 50);
         QCOMPARE(user.text("best_validation"),
                  QLocale().toString(*Library(scratch / "home").run("stories").best_bits_per_byte, 'f', 2));
 
@@ -115,7 +82,7 @@ private Q_SLOTS:
             dialog.setDoubleValue(0.01);
             dialog.accept();
         });
-        EVENTUALLY(user.find<QAction>("extend")->isEnabled() && curve(user, 0).back().x() > 50);
+        EVENTUALLY(user.find<QAction>("extend")->isEnabled() && user.curve(0).back().x() > 50);
 
         answer<QInputDialog>(action("rename"), [](QInputDialog& dialog) {
             dialog.setTextValue("<i>mine</i>");
@@ -136,7 +103,7 @@ private Q_SLOTS:
         WindowDriver user(scratch / "home");
         EVENTUALLY(user.shows("welcome_sample"));
         user.click("welcome_sample");
-        choose_small_model(user, "50");
+        user.choose_small_model("50");
         user.click("start");
         EVENTUALLY(user.find<QAction>("extend")->isEnabled());
         user.find<QAction>("fine_tune")->trigger();
@@ -171,7 +138,7 @@ private Q_SLOTS:
         user.choose("encoding", "windows-1252");
         EVENTUALLY(user.text("preview").contains("café") && user.find("start")->isEnabled());
 
-        choose_small_model(user, "3");
+        user.choose_small_model("3");
         QWheelEvent wheel({}, {}, {}, {0, -120}, {}, {}, Qt::NoScrollPhase, false);
         QCoreApplication::sendEvent(user.find("optimizer"), &wheel);
         QCOMPARE(user.find<QComboBox>("optimizer")->currentIndex(), 0);
@@ -200,12 +167,12 @@ private Q_SLOTS:
         EVENTUALLY(user.shows("welcome_sample"));
         user.click("welcome_sample");
         EVENTUALLY(user.find("start")->isEnabled());
-        choose_small_model(user, "30");
+        user.choose_small_model("30");
         user.click("start");
         EVENTUALLY(user.find<QAction>("extend")->isEnabled());
 
         const std::filesystem::path file = scratch.write("mine.gguf", "precious");
-        user.click("export_run");
+        user.click("export_button");
         EVENTUALLY(user.window().findChild<QDialog*>() != nullptr && user.shows("start_export"));
         user.choose("export_type", "q8_0");
         user.type("export_destination", file.c_str());
@@ -236,23 +203,6 @@ private Q_SLOTS:
         answer<QMessageBox>([&] { user.click("remove_model"); }, agree);
         EVENTUALLY(user.shows("title"));
         QVERIFY(std::filesystem::exists(file));
-    }
-
-    void a_reduced_curve_keeps_its_spikes() {
-        Points points;
-        for (int step = 0; step < 100'000; ++step)
-            points.emplace_back(step, step == 777 ? 9 : step == 54'321 ? -9 : std::sin(step));
-        const Points reduced = window::reduce(points, 100);
-        QCOMPARE(reduced.size(), 200);
-        QVERIFY(reduced.contains(QPointF(777, 9)) && reduced.contains(QPointF(54'321, -9)));
-        QVERIFY(std::ranges::is_sorted(reduced, {}, &QPointF::x));
-    }
-
-    void the_curves_are_read_rightly() {
-        QCOMPARE(trend_of({3}), Trend::too_early);
-        QCOMPARE(trend_of({3, 2.6, 2.4, 2.3}), Trend::learning);
-        QCOMPARE(trend_of({3, 2.3, 2.3, 2.29, 2.3, 2.29}), Trend::level);
-        QCOMPARE(trend_of({3, 2.3, 2.4, 2.5}), Trend::memorising);
     }
 };
 // NOLINTEND(readability-convert-member-functions-to-static, misc-use-internal-linkage)

@@ -177,6 +177,9 @@ def window(arguments: argparse.Namespace) -> None:
     row("speed against the command line", f"{in_terminal / figures['seconds']:.0%}")
     for name, key in [("longest stall", "stall"), ("first chat token", "chat"), ("pause", "pause"), ("stop", "stop")]:
         row(name, f"{figures[key + '_ms']} ms")
+    row("longest stall, with a million points", f"{figures['stall_million_ms']} ms")
+    row("opening those", f"{figures['open_million_ms']} ms")
+    row("start, with 500 runs", f"{figures['start_ms']} ms")
     table("A conversation of 1,000 turns", "what", "measured")
     for name, key in [("opening", "open_turns"), ("slowest frame of a reply", "stream"), ("of scrolling", "scroll")]:
         row(name, f"{figures[key + '_ms']} ms")

@@ -1,8 +1,10 @@
 // Times the real window while it trains, and prints the figures as one JSON object.
 //
 //   window_bench TEXT_FILE STEPS
+//   window_bench HOME            only opens the window, and ends once it shows a run
 #include <QApplication>
 #include <QElapsedTimer>
+#include <QProcess>
 #include <QScrollBar>
 #include <QTemporaryDir>
 #include <iostream>
@@ -83,6 +85,58 @@ void measure_a_long_conversation(nlohmann::json& figures) {
     figures["scroll_ms"] = slowest_of([&](int /*frame*/) { bar->triggerAction(QScrollBar::SliderToMinimum); });
 }
 
+/// Of a whole new process.
+qint64 milliseconds_to_start(const std::filesystem::path& home) {
+    Library library(home);
+    Run copy = library.runs().back();
+    const std::vector<Metric> metrics = library.metrics(copy.id, 0, 100'000);
+    for (int number = 0; number < 500; ++number) {
+        copy.name = "copy " + std::to_string(number);
+        copy.id = library.add_run(copy);
+        library.update_run(copy, metrics, {});
+    }
+    QElapsedTimer clock;
+    clock.start();
+    QProcess::execute(QCoreApplication::applicationFilePath(),
+                      {"-platform", QGuiApplication::platformName(), home.c_str()});
+    return clock.elapsed();
+}
+
+/// As though the newest run had come a million steps.
+void lengthen(const std::filesystem::path& home) {
+    constexpr size_t steps = 1'000'000;
+    Library library(home);
+    Run run = library.runs().front();
+    for (const char* part : {".weights.safetensors", ".optimizer.safetensors"})
+        std::filesystem::copy(run.folder / ("step-" + std::to_string(run.now.step) + part),
+                              run.folder / ("step-" + std::to_string(steps) + part));
+    std::vector<Metric> metrics;
+    for (size_t step = run.now.step + 1; step <= steps; ++step)
+        metrics.push_back(
+            {.at = {.step = step, .seconds = run.now.seconds += 0.01}, .loss = 4 + std::sin(step * step) / 5});
+    run.now.step = steps;
+    run.schedule = {.start = run.now, .end = {.seconds = run.now.seconds + 600}};
+    library.update_run(run, metrics, {});
+    library.add_checkpoint(run, {.at = run.now});
+}
+
+void measure_a_long_run(WindowDriver& user, const std::filesystem::path& home, nlohmann::json& figures) {
+    wait_until([&] { return user.find<QAction>("resume")->isEnabled(); });
+    user.open_tab(0);
+    user.click_row("runs", 1);
+    lengthen(home);
+    user.click_row("runs", 0);
+    const Wait opening = wait_until([&] { return user.curve(0).size() >= 1'000'000; });
+    figures["open_million_ms"] = opening.milliseconds;
+    user.press(Qt::Key_R, Qt::ControlModifier);
+    QElapsedTimer watched;
+    watched.start();
+    figures["stall_million_ms"] =
+        std::max(wait_until([&] { return watched.hasExpired(5000); }, 10).longest_stall, opening.longest_stall);
+    user.press(Qt::Key_P, Qt::ControlModifier);
+    wait_for_state(user, "Paused");
+}
+
 nlohmann::json measure(const std::filesystem::path& text, const QString& steps) {
     const QTemporaryDir folder;
     const std::filesystem::path home = folder.path().toStdString();
@@ -107,7 +161,9 @@ nlohmann::json measure(const std::filesystem::path& text, const QString& steps) 
     wait_until([&] { return user.text("state").endsWith("left"); });
     user.press(Qt::Key_Period, Qt::ControlModifier);
     figures["stop_ms"] = wait_for_state(user, "Stopped").milliseconds;
+    measure_a_long_run(user, home, figures);
     measure_a_long_conversation(figures);
+    figures["start_ms"] = milliseconds_to_start(home);
     return figures;
 }
 
@@ -118,6 +174,11 @@ int main(int count, char** arguments) {
     const QApplication application(count, arguments);
     try {
         const std::vector<std::string> words(arguments + 1, arguments + count);
+        if (words.size() == 1) {
+            parrotlet::test::WindowDriver user(words.front());
+            parrotlet::test::wait_until([&] { return user.rows("runs") > 500 && !user.curve(0).empty(); });
+            return 0;
+        }
         std::cout << parrotlet::test::measure(words.at(0), QString::fromStdString(words.at(1))) << '\n';
     } catch (const std::exception& error) {
         std::cerr << "error: " << error.what() << '\n';

@@ -136,18 +136,20 @@ TEST_P(Decoding, ALongPromptKeepsItsBeginningAndItsEnd) {
                           expected_logits(model, TokenSpan(text).first(4), TokenSpan(text).last(7)), 2 * tolerance()));
 }
 
-TEST_P(Decoding, LearnedPositionsReadTheLatestHalfAgain) {
-    const Model model = random_model(device(), small_config(Architecture::gpt2, 10), precision());
-    const Tokens text = random_tokens(30);
-    Decoder decoder(model);
-    decoder.start(TokenSpan(text).first(10));
-    next_logits(decoder);
-    for (size_t read = 11; read <= text.size(); ++read) {
-        decoder.append(text[read - 1]);
-        const size_t visible = 6 + (read - 11) % 5;
-        EXPECT_TRUE(all_close(next_logits(decoder), expected_logits(model, TokenSpan(text).first(read).last(visible)),
-                              2 * tolerance()))
-            << "after " << read;
+TEST_P(Decoding, LearnedPositionsAndWindowsReadTheLatestHalfAgain) {
+    for (const Architecture architecture : {Architecture::gpt2, Architecture::gpt_oss}) {
+        const Model model = random_model(device(), small_config(architecture, 10), precision());
+        const Tokens text = random_tokens(30);
+        Decoder decoder(model);
+        decoder.start(TokenSpan(text).first(10));
+        next_logits(decoder);
+        for (size_t read = 11; read <= text.size(); ++read) {
+            decoder.append(text[read - 1]);
+            const size_t visible = 6 + (read - 11) % 5;
+            EXPECT_TRUE(all_close(next_logits(decoder),
+                                  expected_logits(model, TokenSpan(text).first(read).last(visible)), 2 * tolerance()))
+                << "after " << read;
+        }
     }
 }
 

@@ -68,7 +68,9 @@ std::vector<size_t> dispatches_in(Architecture architecture, size_t layers, Opti
                                   .heads = 4,
                                   .kv_heads = 4,
                                   .head_size = 64,
-                                  .context = 256},
+                                  .context = 256,
+                                  .experts = architecture == Architecture::gpt_oss ? 8U : 0U,
+                                  .active_experts = 2},
                         .batch = 64,
                         .optimizer = optimizer,
                         .dropout = 0.1});
@@ -77,11 +79,11 @@ std::vector<size_t> dispatches_in(Architecture architecture, size_t layers, Opti
     return counts;
 }
 
-TEST(Dispatches, AtMostThirtyALayerEvenWithDropout) {
+TEST(Dispatches, AtMostThirtyADenseLayerEvenWithDropout) {
     for (const Architecture architecture : all_architectures) {
         const size_t more = dispatches_in(architecture, 18, OptimizerKind::adamw).back() -
                             dispatches_in(architecture, 6, OptimizerKind::adamw).back();
-        EXPECT_LE(more, 30 * 12) << name_of(architecture);
+        EXPECT_LE(more, (architecture == Architecture::gpt_oss ? 45 : 30) * 12) << name_of(architecture);
     }
 }
 

@@ -22,13 +22,14 @@ inline ModelConfig small_config(Architecture architecture, size_t context = 11) 
             .kv_heads = is_gpt2 ? 4U : 2U,
             .head_size = is_gpt2 ? 6U : 8U,
             .context = context,
-            .experts = has_experts ? 4U : 0U,
+            .experts = has_experts ? 3U : 0U,
             .active_experts = has_experts ? 2U : 0U,
             .window = has_experts ? 4U : 0U,
             .tied = architecture != Architecture::llama};
 }
 
-/// Unlike the first weights of a run, none is zero, so that every one matters.
+/// Unlike the first weights of a run, none is zero, so that every one matters. The second expert gets no token,
+/// so that with three, neither rounding nor a small step changes which two a token has.
 inline std::vector<float> random_weights(const Layout& layout) {
     Random random(1, Purpose::weights);
     std::vector<float> flat(layout.size);
@@ -37,6 +38,7 @@ inline std::vector<float> random_weights(const Layout& layout) {
             value =
                 static_cast<float>((random.uniform() - 0.5) * 0.6 + (parameter.role == Parameter::Role::gain ? 1 : 0));
         }
+        if (parameter.name.ends_with("router.bias")) flat[parameter.offset + 1] = -30;
     }
     return flat;
 }

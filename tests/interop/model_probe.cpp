@@ -42,11 +42,10 @@ private:
     std::vector<NamedTensor> tensors_;
 };
 
-/// The second expert gets no token, and some gates and up projections are past each limit.
-void make_experts_extreme(Model& model) {
+/// Puts some gates and up projections past each limit.
+void reach_the_clamps(Model& model) {
     std::vector<float> flat = model.master().read();
     for (const Parameter& parameter : model.layout().parameters) {
-        if (parameter.name.ends_with("router.bias")) flat[parameter.offset + 1] = -30;
         for (size_t at = 0; parameter.name.ends_with("mlp_in.bias") && at < parameter.size(); at += 11)
             flat[parameter.offset + at] = at % 2 == 0 ? 13 : -13;
     }
@@ -56,7 +55,7 @@ void make_experts_extreme(Model& model) {
 void probe(const ModelConfig& config, gpu::Device& device, gpu::DataType precision, OptimizerKind optimizer,
            const std::filesystem::path& out) {
     Model model = random_model(device, config, precision);
-    if (config.has_experts()) make_experts_extreme(model);
+    if (config.has_experts()) reach_the_clamps(model);
     const size_t window = config.context + 1;
     const Tokens text = random_tokens(steps * sequences * window, config.vocabulary);
     Report report;

@@ -12,7 +12,8 @@ ModelPage::ModelPage(EngineBridge& engine, ModelList& models)
       title_(paragraph({}, Look::title)),
       state_(paragraph({}, Look::faint)),
       error_(new ErrorNotice("model_error")),
-      chat_(new ChatPage(engine)) {
+      chat_(new ChatPage(engine)),
+      inspect_(new InspectPage(engine)) {
     title_->setObjectName("model_title");
     state_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     QPushButton* tuning = button("fine_tune_model", tr("Fine-&tune…"));
@@ -21,8 +22,11 @@ ModelPage::ModelPage(EngineBridge& engine, ModelList& models)
     QPushButton* removing = button("remove_model", tr("Re&move…"));
     connect(exporting, &QPushButton::clicked, this, &ModelPage::export_model);
     connect(removing, &QPushButton::clicked, this, &ModelPage::remove);
+    auto* tabs = named(new QTabWidget, "model_tabs", tr("Views of the model"));
+    tabs->addTab(chat_, tr("&Chat"));
+    tabs->addTab(inspect_, tr("&Inspect"));
     set_page_layout(
-        this, column({{row({{title_, 1}, {tuning}, {exporting}, {removing}})}, {state_}, {error_}, {chat_, 1}}, 6));
+        this, column({{row({{title_, 1}, {tuning}, {exporting}, {removing}})}, {state_}, {error_}, {tabs, 1}}, 6));
     setFocusProxy(chat_);
 }
 
@@ -38,6 +42,7 @@ void ModelPage::show_model(const ImportedModel& model) {
             .join("  ·  "));
     error_->report({});
     chat_->show_partner(partner_for(model));
+    inspect_->show_model(model.path.string(), false, tr("The capital of France is Paris, and the capital of Italy is"));
 }
 
 void ModelPage::export_model() {

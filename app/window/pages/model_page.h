@@ -1,6 +1,7 @@
-// A model that was downloaded or opened: what it is, a chat with it, and its export.
+// A model that was downloaded or opened: what it is, a chat with it, a look inside, and its export.
 #pragma once
 
+#include "app/window/inspect/inspect_page.h"
 #include "app/window/pages/chat_page.h"
 #include "app/window/view_models/model_list.h"
 
@@ -31,6 +32,7 @@ private:
     QLabel* state_;
     ErrorNotice* error_;
     ChatPage* chat_;
+    InspectPage* inspect_;
 };
 
 }  // namespace parrotlet::window

@@ -1,9 +1,10 @@
 #include "app/window/pages/new_run_page.h"
 
-#include <QScrollArea>
 #include <QShortcut>
 
 #include "app/window/strings.h"
+#include "app/window/view_models/run_facts.h"
+#include "app/window/widgets/device_list.h"
 
 namespace parrotlet::window {
 
@@ -18,6 +19,7 @@ NewRunPage::NewRunPage(EngineBridge& engine, const RunList& runs, const ModelLis
       base_(named(new QComboBox, "base", tr("Start from"))),
       minutes_(named(new QDoubleSpinBox, "minutes", tr("Minutes to train for"))),
       device_(named(new QComboBox, "device", tr("Device"))),
+      more_(button("advanced", tr("&Advanced"))),
       plan_(named(paragraph(), "plan", tr("The plan"))),
       advanced_(new AdvancedOptions),
       error_(new ErrorNotice("new_run_error")),
@@ -47,12 +49,12 @@ NewRunPage::NewRunPage(EngineBridge& engine, const RunList& runs, const ModelLis
     connect(cancel_, &QPushButton::clicked, this, [this] { training_.interrupt(Interruption::stop); });
     connect(&training, &Training::state_changed, this, &NewRunPage::update_buttons);
     connect(&training, &Training::preparing, this, [this](const Progress& progress) {
+        if (training_.is_unattended()) return;
         const QString share = progress.total > 0 ? tr(" %1%").arg(100 * progress.done / progress.total) : QString();
         if (!progress.activity.empty()) status_->setText(to_qt(progress.activity) + "…" + share);
     });
-    connect(&training, &Training::created, this, [this] { name_->setModified(false); });
-    connect(&training, &Training::failed, this, [this](RunId run, const std::string& error) {
-        if (run == 0) error_->report(error);
+    connect(&training, &Training::created, this, [this] {
+        if (!training_.is_unattended()) name_->setModified(false);
     });
     propose_plan();
 }
@@ -75,25 +77,17 @@ QWidget* NewRunPage::make_settings() {
     form->addRow(tr("&Time"), minutes_);
     form->addRow(tr("&Device"), device_);
 
-    QPushButton* more = button("advanced", tr("&Advanced"));
-    more->setCheckable(true);
-    connect(more, &QPushButton::toggled, advanced_, &QWidget::setVisible);
+    more_->setCheckable(true);
+    connect(more_, &QPushButton::toggled, advanced_, &QWidget::setVisible);
 
-    auto* content = new QWidget;
-    content->setLayout(column({{form},
-                               {card(column({{label(tr("THE PLAN"), Look::caption)}, {plan_}}))},
-                               {row({{more}, spring})},
-                               {advanced_},
-                               spring},
-                              14));
-    content->layout()->setContentsMargins(0, 0, 6, 0);
+    QWidget* settings = scrolling(column({{form},
+                                          {card(column({{label(tr("THE PLAN"), Look::caption)}, {plan_}}))},
+                                          {row({{more_}, spring})},
+                                          {advanced_},
+                                          spring},
+                                         14));
     advanced_->hide();
-    auto* scroller = new QScrollArea;
-    scroller->setWidget(content);
-    scroller->setWidgetResizable(true);
-    scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    scroller->setFocusPolicy(Qt::NoFocus);
-    return scroller;
+    return settings;
 }
 
 /// Loading the Vulkan drivers takes a while, so it waits until someone wants to see the list.
@@ -102,15 +96,7 @@ void NewRunPage::showEvent(QShowEvent* event) {
     suggest_name();
     list_bases();
     if (device_->count() > 1) return;
-    listing_devices_.post(request::ListDevices{}, on_events([this](const event::DevicesListed& listed) {
-                              for (const gpu::DeviceInfo& device : listed.devices) {
-                                  QString kind = tr("GPU: %1");
-                                  if (device.kind == gpu::DeviceKind::cpu) kind = tr("CPU: %1");
-                                  if (device.kind == gpu::DeviceKind::software_vulkan)
-                                      kind = tr("Software Vulkan (slow): %1");
-                                  device_->addItem(kind.arg(to_qt(device.name)), to_qt(device.id));
-                              }
-                          }));
+    list_devices(listing_devices_, *device_);
 }
 
 request::Train NewRunPage::make_request() const {
@@ -124,7 +110,20 @@ request::Train NewRunPage::make_request() const {
 
 void NewRunPage::choose_base(const std::string& model) {
     list_bases();
-    base_->setCurrentIndex(std::max(base_->findData(to_qt(model)), 0));
+    // Such as one checkpoint of a run. If it has gone, the plan says so.
+    if (base_->findData(to_qt(model)) < 0) base_->addItem(to_qt(model), to_qt(model));
+    base_->setCurrentIndex(base_->findData(to_qt(model)));
+}
+
+void NewRunPage::fill_from(const request::Train& request) {
+    advanced_->fill_from(request);
+    more_->setChecked(true);
+    if (request.options.duration.minutes) minutes_->setValue(*request.options.duration.minutes);
+    choose_base(request.base);
+    text_->choose(request.text);
+    name_->setText(runs_.free_name(to_qt(request.name)));
+    name_->setModified(true);
+    propose_plan();
 }
 
 /// Entries come and go one by one, so that the choice stays and an open list does not close.
@@ -137,9 +136,8 @@ void NewRunPage::list_bases() {
     for (const ImportedModel& model : models_.records()) offer(model.path.string(), without_owner(model.name));
     for (const Run& run : runs_.records()) offer(run.name, to_qt(run.name));
     for (int index = base_->count() - 1; index > 0; --index) {
-        if (names.contains(base_->itemData(index).toString())) continue;
-        if (index == base_->currentIndex()) base_->setCurrentIndex(0);
-        base_->removeItem(index);
+        if (!names.contains(base_->itemData(index).toString()) && index != base_->currentIndex())
+            base_->removeItem(index);
     }
 }
 
@@ -185,8 +183,7 @@ void NewRunPage::show_plan(const event::PlanProposed& proposal) {
     const double passes = plan.settings.passes_after(plan.expected_steps);
     const ModelConfig& model = plan.settings.model;
     QStringList lines{
-        tr("%1 parameters: %2 deep, %3 wide")
-            .arg(compact(plan.settings.parameters), whole_number(model.layers), whole_number(model.width)),
+        tr("%1: %2 deep, %3 wide").arg(parameters_text(model), whole_number(model.layers), whole_number(model.width)),
         tr("About %1 passes over the text")
             .arg(decimal(passes, passes < 0.1  ? 3
                                  : passes < 10 ? 1
@@ -199,6 +196,8 @@ void NewRunPage::show_plan(const event::PlanProposed& proposal) {
                                  compact(settings.parameters));
     }
     QStringList remarks;
+    if (model.has_experts() && passes > 4 && !settings.is_fine_tuning())
+        remarks << tr("Experts pay off with more text than this: they memorise sooner.");
     if (settings.converses() && settings.text.conversations >= 10)
         remarks << tr("Up to a tenth of the conversations are held out, to test it on.");
     if (settings.text.longest_conversation > settings.length() + 1)
@@ -215,14 +214,14 @@ void NewRunPage::show_plan(const event::PlanProposed& proposal) {
 }
 
 void NewRunPage::update_buttons() {
-    const bool is_preparing = training_.is_busy() && training_.run() == 0;
-    start_->setEnabled(text_->is_usable() && !plan_failed_ && !training_.is_busy());
+    const bool is_preparing = training_.is_busy() && training_.run() == 0 && !training_.is_unattended();
+    start_->setEnabled(text_->is_usable() && !plan_failed_ && !is_preparing);
+    start_->setText(training_.is_busy() && !is_preparing ? tr("Add to the &queue") : tr("&Start training"));
     cancel_->setVisible(is_preparing);
     status_->clear();
-    if (training_.is_busy()) {
+    if (training_.is_busy())
         status_->setText(is_preparing ? tr("Getting ready…")
-                                      : tr("Another run is training. Pause it to start this one."));
-    }
+                                      : tr("Another run is training. This one can start after it."));
 }
 
 void NewRunPage::start() {
@@ -230,7 +229,17 @@ void NewRunPage::start() {
     request::Train request = make_request();
     request.text = text_->source();
     error_->report({});
-    training_.start(std::move(request));
+    const bool waits = training_.is_busy();
+    // The engine would say so only when its turn came.
+    if (waits && (request.name.empty() || runs_.free_name(to_qt(request.name)) != to_qt(request.name))) {
+        error_->report(tr("Choose a name that no other run has").toStdString());
+        return;
+    }
+    training_.start({.name = request.name, .request = request});
+    if (!waits) return;
+    status_->setText(tr("“%1” is in the queue.").arg(to_qt(request.name)));
+    name_->setModified(false);
+    suggest_name();
 }
 
 }  // namespace parrotlet::window

@@ -20,6 +20,9 @@ public:
     void choose_text(const TextSource& text) { text_->choose(text); }
     /// By the name that the engine knows it by.
     void choose_base(const std::string& model);
+    /// With all of its text and settings, and a name like its own.
+    void fill_from(const request::Train& request);
+    void report(const std::string& error) { error_->report(error); }
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -46,6 +49,7 @@ private:
     QComboBox* base_;
     QDoubleSpinBox* minutes_;
     QComboBox* device_;
+    QPushButton* more_;
     QLabel* plan_;
     AdvancedOptions* advanced_;
     ErrorNotice* error_;

@@ -14,19 +14,11 @@ QFrame* tile(QLabel* value, const QString& caption, const QString& help) {
     return frame;
 }
 
-/// To follow another sentence. `change` is that of the loss on general text, as a share.
-QString verdict_on_forgetting(double change) {
-    if (!std::isfinite(change)) return {};
-    return ' ' + (change > 0.15
-                      ? ProgressPage::tr(
-                            "It is forgetting what it knew; a lower learning rate or more varied examples would help.")
-                      : ProgressPage::tr("It has kept most of what it knew."));
-}
-
 }  // namespace
 
-ProgressPage::ProgressPage()
-    : chart_(new LossChart),
+ProgressPage::ProgressPage(const WatchedRun& watched)
+    : history_(watched.history()),
+      chart_(new ChartPanel),
       validation_(label({}, Look::title)),
       speed_(label({}, Look::title)),
       passes_(label({}, Look::title)),
@@ -48,103 +40,49 @@ ProgressPage::ProgressPage()
              {tile(passes_, tr("passes"), tr("How many times the model has been through the text.")), 1},
              {forgetting_tile_, 1}},
             12);
-    QBoxLayout* curves =
-        column({{card(column({{label(tr("LOSS, IN BITS PER BYTE"), Look::caption)}, {chart_, 1}, {reading_}}, 4)), 1},
-                {tiles}},
-               12);
+    QBoxLayout* curves = column({{card(column({{chart_, 1}, {reading_}}, 10)), 1}, {tiles}}, 12);
     setLayout(row({{curves, 3}, {card(column({{label(tr("WHAT IT WRITES"), Look::caption)}, {writing_, 1}})), 2}}, 12));
     layout()->setContentsMargins(0, 14, 0, 0);
 
-    // Drawing takes its time from training, so it happens a few times a second at most.
-    next_drawing_.setSingleShot(true);
-    next_drawing_.setInterval(std::chrono::milliseconds(400));
-    connect(&next_drawing_, &QTimer::timeout, this, &ProgressPage::draw);
+    connect(&watched, &WatchedRun::changed, this, &ProgressPage::refresh);
 }
 
-void ProgressPage::show_run(const Run& run) {
-    curves_ = {};
-    samples_.clear();
-    general_loss_.reset();
-    samples_changed_ = true;
-    run_ = run;
-    draw();
-}
-
-void ProgressPage::add(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples) {
-    const bool is_first = curves_.training().empty();
-    run_ = run;
-    curves_.add(metrics, run.settings.text);
-    for (const Metric& metric : metrics) {
-        if (metric.general_loss) general_loss_ = metric.general_loss;
-    }
-    for (const Sample& sample : samples) {
-        while (!samples_.empty() && samples_.back().step >= sample.step) samples_.pop_back();
-        samples_.push_back(sample);
-        samples_changed_ = true;
-    }
-    if (is_first || run.status != RunStatus::training) {
-        draw();
-    } else if (!next_drawing_.isActive()) {
-        next_drawing_.start();
-    }
-}
-
-void ProgressPage::showEvent(QShowEvent* event) {
-    QWidget::showEvent(event);
-    draw();
-}
-
-void ProgressPage::draw() {
-    if (!isVisible()) return;
-    const auto step = static_cast<double>(run_.now.step);
-    const Schedule& plan = run_.schedule;
-    // Where a timed run will end is a guess, which would make the axis restless.
-    chart_->plot(curves_,
-                 plan.is_timed() || run_.status != RunStatus::training ? step : static_cast<double>(plan.end.step));
+void ProgressPage::refresh() {
+    const Run& run = history_.run();
+    const bool is_another = std::exchange(shown_run_, run.id) != run.id;
+    is_another ? chart_->show_runs({&history_}) : chart_->draw_soon();
+    const auto step = static_cast<double>(run.now.step);
     const QString none = "–";
-    const std::optional<QPointF> best = curves_.best();
+    const std::optional<QPointF> best = history_.best();
     validation_->setText(best ? decimal(best->y(), 2) : none);
-    speed_->setText(step > 0 ? compact(step * static_cast<double>(run_.settings.tokens_per_step()) / run_.now.seconds)
-                             : none);
-    const double passes = run_.settings.passes_after(run_.now.step);
+    speed_->setText(step > 0 ? compact(history_.place_of(run.now, Axis::tokens) / run.now.seconds) : none);
+    const double passes = run.settings.passes_after(run.now.step);
     passes_->setText(step > 0 ? decimal(passes, passes < 1 ? 2 : 1) : none);
-    const double before = run_.settings.origin.general_loss;
-    const double change = general_loss_ && before > 0 ? *general_loss_ / before - 1 : NAN;
+    const double change = history_.forgetting();
     forgetting_->setText(
         std::isfinite(change) ? tr("%1%2%").arg(change < 0 ? "−" : "+", decimal(100 * std::abs(change), 0)) : none);
-    forgetting_tile_->setVisible(run_.settings.is_fine_tuning());
-    reading_->setText(reading() + verdict_on_forgetting(change));
-    if (std::exchange(samples_changed_, false)) writing_->set_passages(passages());
+    forgetting_tile_->setVisible(run.settings.is_fine_tuning());
+    reading_->setText(history_.reading());
+
+    std::vector<size_t> steps;
+    for (const Sample& sample : history_.samples()) steps.push_back(sample.step);
+    if (std::exchange(shown_samples_, steps) != steps || is_another) writing_->set_passages(passages_of(history_));
 }
 
-/// The newest comes first, and next to it what a fine-tuned model wrote before.
-std::vector<Passage> ProgressPage::passages() const {
-    const RunSettings& settings = run_.settings;
+std::vector<Passage> passages_of(const RunHistory& history) {
+    const RunSettings& settings = history.run().settings;
     std::vector<Passage> passages;
-    for (const Sample& sample : samples_) {
+    for (const Sample& sample : history.samples()) {
         const bool is_before = settings.is_fine_tuning() && sample.step == 0;
-        passages.push_back(
-            {.caption = is_before ? tr("Before fine-tuning") : tr("Step %1").arg(whole_number(sample.step)),
-             .given = to_qt(settings.sample_prompt) + (settings.converses() ? "\n" : ""),
-             .written = to_qt(sample.text).remove(QRegularExpression("\\s+$"))});
+        passages.push_back({.caption = is_before ? ProgressPage::tr("Before fine-tuning")
+                                                 : ProgressPage::tr("Step %1").arg(whole_number(sample.step)),
+                            .given = to_qt(settings.sample_prompt) + (settings.converses() ? "\n" : ""),
+                            .written = to_qt(sample.text).remove(QRegularExpression("\\s+$"))});
     }
     std::ranges::reverse(passages);
     if (settings.is_fine_tuning() && passages.size() > 2)
         std::rotate(passages.begin() + 1, passages.end() - 1, passages.end());
     return passages;
-}
-
-QString ProgressPage::reading() const {
-    if (!run_.settings.validation_judges())
-        return tr("There are too few examples to judge it by, so its last checkpoint answers.");
-    if (run_.ended_early()) return tr("Ended early: more passes would only memorise this text. More text would help.");
-    const Trend trend = curves_.trend();
-    if (trend == Trend::memorising)
-        return tr("Memorising: it has got worse at text it hasn't seen. The best model is kept; more text would help.");
-
-    if (trend == Trend::learning) return tr("Still learning: more time will help.");
-    if (trend == Trend::level) return tr("Levelled off: more text will help more than more time.");
-    return tr("Too early to tell: the model is tested now and then on text it hasn't seen.");
 }
 
 }  // namespace parrotlet::window

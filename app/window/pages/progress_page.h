@@ -1,42 +1,33 @@
 // How a run is learning: its loss, a few figures, a sentence that reads the curves, and what it writes.
 #pragma once
 
-#include <QTimer>
-
-#include "app/window/widgets/loss_chart.h"
+#include "app/window/charts/chart_panel.h"
+#include "app/window/view_models/watched_run.h"
 #include "app/window/widgets/parts.h"
 #include "app/window/widgets/passages.h"
-#include "engine/store/records.h"
 
 namespace parrotlet::window {
+
+/// The newest comes first, and next to it what a fine-tuned model wrote before.
+std::vector<Passage> passages_of(const RunHistory& history);
 
 class ProgressPage : public QWidget {
     Q_OBJECT
 
 public:
-    ProgressPage();
-
-    /// Forgets what it has shown.
-    void show_run(const Run& run);
-    /// What is new, or has changed, since the last call.
-    void add(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples);
+    explicit ProgressPage(const WatchedRun& watched);
 
 protected:
-    void showEvent(QShowEvent* event) override;
+    void showEvent(QShowEvent* /*event*/) override { refresh(); }
 
 private:
-    void draw();
-    [[nodiscard]] std::vector<Passage> passages() const;
-    [[nodiscard]] QString reading() const;
+    void refresh();
 
-    Run run_;
-    LossCurves curves_;
-    std::vector<Sample> samples_;
-    std::optional<double> general_loss_;  ///< The latest.
-    bool samples_changed_ = false;
-    QTimer next_drawing_;
+    const RunHistory& history_;
+    RunId shown_run_ = 0;
+    std::vector<size_t> shown_samples_;  ///< Their steps.
 
-    LossChart* chart_;
+    ChartPanel* chart_;
     QLabel* validation_;
     QLabel* speed_;
     QLabel* passes_;

@@ -3,8 +3,12 @@
 #include <QMenu>
 
 #include "app/window/strings.h"
+#include "app/window/view_models/run_report.h"
 #include "app/window/widgets/export_dialog.h"
+#include "app/window/widgets/fork_dialog.h"
 #include "app/window/widgets/questions.h"
+#include "app/window/widgets/saving.h"
+#include "engine/jobs/repetition.h"
 
 namespace parrotlet::window {
 
@@ -12,42 +16,17 @@ RunPage::RunPage(EngineBridge& engine, RunList& runs, Training& training)
     : engine_(engine),
       runs_(runs),
       training_(training),
-      loading_(engine, this),
-      title_(paragraph({}, Look::title)),
-      state_(paragraph({}, Look::faint)),
+      watched_(engine, runs, training),
+      title_(named(paragraph({}, Look::title), "title", {})),
+      state_(named(paragraph({}, Look::faint), "state", {})),
       bar_(named(new QProgressBar, "progress", tr("Progress"))),
       error_(new ErrorNotice("run_error")),
       tabs_(named(new QTabWidget, "tabs", tr("Views of the run"))),
-      progress_(new ProgressPage),
+      progress_(new ProgressPage(watched_)),
       chat_(new ChatPage(engine)),
-      pause_(make_action("pause", tr("&Pause"), Qt::CTRL | Qt::Key_P,
-                         [this] { training_.interrupt(Interruption::pause); })),
-      stop_(make_action("stop", tr("S&top"), Qt::CTRL | Qt::Key_Period,
-                        [this] { training_.interrupt(Interruption::stop); })),
-      resume_(make_action("resume", tr("Res&ume"), Qt::CTRL | Qt::Key_R, [this] { training_.resume(run_, {}); })),
-      extend_(make_action("extend", tr("Train &more…"), {},
-                          [this] {
-                              if (const auto minutes = ask_for_minutes(this, tr("Train for how many more minutes?")))
-                                  training_.resume(run_, {.minutes = minutes});
-                          })),
-      fine_tune_(make_action("fine_tune", tr("&Fine-tune…"), {}, [this] { Q_EMIT fine_tuning_wanted(run_.name); })),
-      export_(make_action("export", tr("&Export…"), {}, [this] { export_run(); })),
-      rename_(make_action("rename", tr("&Rename…"), Qt::Key_F2,
-                          [this] {
-                              const std::string old_name = run_.name;
-                              const auto name = ask_for_text(this, tr("The run's new name:"), to_qt(old_name));
-                              if (name && name != to_qt(old_name))
-                                  change_library(request::RenameRun{.run = old_name, .name = name->toStdString()});
-                          })),
-      delete_(make_action("delete", tr("&Delete…"), {}, [this] {
-          const std::string name = run_.name;
-          if (confirm_deletion(this, tr("Delete “%1”?").arg(to_qt(name)),
-                               tr("Its model and conversations go with it. Your own text files stay."))) {
-              change_library(request::DeleteRun{name});
-          }
-      })) {
-    title_->setObjectName("title");
-    state_->setObjectName("state");
+      inspect_(new InspectPage(engine)) {
+    make_actions();
+    details_ = new DetailsPage(engine, runs, watched_, {fork_, fine_tune_, duplicate_, report_});
     bar_->setRange(0, 1000);
     bar_->setTextVisible(false);
     QSizePolicy keeps_its_place = bar_->sizePolicy();
@@ -55,23 +34,26 @@ RunPage::RunPage(EngineBridge& engine, RunList& runs, Training& training)
     bar_->setSizePolicy(keeps_its_place);
     tabs_->addTab(progress_, tr("Pr&ogress"));
     tabs_->addTab(chat_, tr("&Chat"));
+    tabs_->addTab(inspect_, tr("&Inspect"));
+    tabs_->addTab(details_, tr("&Details"));
     set_page_layout(this, column({{row({{title_, 1}, {make_buttons()}})}, {state_}, {bar_}, {error_}, {tabs_, 1}}, 6));
 
     connect(tabs_, &QTabWidget::currentChanged, this, [this] {
         if (tabs_->currentWidget() == chat_) chat_->setFocus();
     });
-    connect(&training, &Training::advanced, this, &RunPage::follow_training);
+    connect(&watched_, &WatchedRun::changed, this, &RunPage::update_header);
+    connect(&watched_, &WatchedRun::failed, error_, &ErrorNotice::report);
+    connect(&training, &Training::advanced, this,
+            [this](const event::RunAdvanced& progress) { seconds_left_ = progress.seconds_left; });
     connect(&training, &Training::state_changed, this, [this] {
         if (training_errors_.erase(training_.run()) != 0) error_->report({});
         seconds_left_ = 0;
         update_header();
     });
-    connect(&training, &Training::failed, this, [this](RunId run, const std::string& error) {
-        training_errors_[run] = error;
-        if (run == run_.id) error_->report(error);
+    connect(&training, &Training::failed, this, [this](const std::string& error, const Training::Waiting& wanted) {
+        if (wanted.run != 0) training_errors_[wanted.run] = error;
+        if (wanted.run != 0 && wanted.run == run().id) error_->report(error);
     });
-
-    connect(&runs, &RunList::refreshed, this, &RunPage::follow_library);
     update_header();
 }
 
@@ -84,13 +66,45 @@ QAction* RunPage::make_action(const char* name, const QString& text, const QKeyS
     return action;
 }
 
+void RunPage::make_actions() {
+    pause_ =
+        make_action("pause", tr("&Pause"), Qt::CTRL | Qt::Key_P, [this] { training_.interrupt(Interruption::pause); });
+    stop_ = make_action("stop", tr("S&top"), Qt::CTRL | Qt::Key_Period,
+                        [this] { training_.interrupt(Interruption::stop); });
+    resume_ = make_action("resume", tr("Res&ume"), Qt::CTRL | Qt::Key_R, [this] { resume({}); });
+    extend_ = make_action("extend", tr("Train &more…"), {}, [this] {
+        if (const auto minutes = ask_for_minutes(this, tr("Train for how many more minutes?")))
+            resume({.minutes = minutes});
+    });
+    auto* others = new QMenu(tr("&Compare with"), this);
+    connect(others, &QMenu::aboutToShow, this, [this, others] { list_others(*others); });
+    compare_ = others->menuAction();
+    compare_->setObjectName("compare");
+    fork_ = make_action("fork", tr("For&k…"), {}, [this] { fork(); });
+    fork_->setToolTip(
+        tr("Go on from a checkpoint as a new run, with other settings. Select one below, or the best is taken."));
+    fine_tune_ = make_action("fine_tune", tr("&Fine-tune…"), {},
+                             [this] { Q_EMIT fine_tuning_wanted(details_->chosen_checkpoint()); });
+    fine_tune_->setToolTip(tr("Teach a copy of a checkpoint another text, or to chat."));
+    duplicate_ = make_action("duplicate", tr("Duplicate &settings…"), Qt::CTRL | Qt::Key_D,
+                             [this] { Q_EMIT new_run_wanted(request_to_repeat(run())); });
+    duplicate_->setToolTip(tr("Start again from the beginning with these settings, after changing any of them."));
+    report_ = make_action("report", tr("Save a rep&ort…"), {}, [this] {
+        const QByteArray page = report_on(watched_.history(), details_->notes());
+        error_->report(save_as(this, to_qt(run().name) + ".html", tr("Web page"), [&] { return page; }));
+    });
+    report_->setToolTip(tr("One web page with the curves, samples, settings and your notes."));
+    export_ = make_action("export", tr("&Export…"), {}, [this] { export_run(); });
+    rename_ = make_action("rename", tr("&Rename…"), Qt::Key_F2, [this] { rename(); });
+    delete_ = make_action("delete", tr("&Delete…"), {}, [this] { remove(); });
+}
+
 /// A button for each action that can be taken now.
 QLayout* RunPage::make_buttons() {
     QBoxLayout* buttons = row({});
     for (const QAction* action : training_actions() + QList{export_}) {
-        QPushButton* shown = action == resume_ ? primary_button("", action->text()) : button("", action->text());
-        if (action == export_) shown->setObjectName("export_run");
-        connect(shown, &QPushButton::clicked, action, &QAction::trigger);
+        QPushButton* shown = button_for(*action);
+        if (action == resume_) shown->setProperty("look", "primary");
         connect(action, &QAction::enabledChanged, shown, &QWidget::setVisible);
         buttons->addWidget(shown);
     }
@@ -101,14 +115,24 @@ QLayout* RunPage::make_buttons() {
     return buttons;
 }
 
+void RunPage::list_others(QMenu& menu) {
+    constexpr qsizetype most = 15;
+    menu.clear();
+    for (const Run& other : runs_.records()) {
+        if (other.id != run().id && menu.actions().size() < most)
+            menu.addAction(to_qt(other.name).replace('&', "&&"), this,
+                           [this, id = other.id] { Q_EMIT comparison_wanted(id); });
+    }
+    menu.addSeparator();
+    menu.addAction(tr("Or Ctrl+click any runs in the list"))->setEnabled(false);
+}
+
 void RunPage::show_run(const Run& run) {
-    if (run.id == run_.id) return;
-    run_ = run;
+    if (run.id == watched_.run().id) return;
     error_->report(training_errors_[run.id]);
-    progress_->show_run(run);
+    watched_.watch(run);
     chat_->show_partner(partner_for(run));
-    load();
-    update_header();
+    inspect_->show_model(run.name, true, to_qt(run.settings.sample_prompt));
 }
 
 void RunPage::show_progress() {
@@ -116,48 +140,42 @@ void RunPage::show_progress() {
     tabs_->setFocus();
 }
 
+void RunPage::resume(const Duration& more) {
+    training_.start({.name = run().name, .request = request::Resume{.run = run().name, .more = more}, .run = run().id});
+}
+
+void RunPage::fork() {
+    const QString name = runs_.free_name(tr("%1 fork").arg(to_qt(run().name)));
+    if (const auto request = ask_how_to_fork(this, run(), details_->chosen_checkpoint(), name))
+        training_.start({.name = request->name, .request = *request});
+}
+
 void RunPage::export_run() {
     engine_.post(
-        request::LoadRun{run_.name}, this, on_events([this](const event::RunLoaded& loaded) {
-            if (loaded.checkpoints.empty()) {
+        request::ListCheckpoints{run().name}, this,
+        on_events([this, run = run()](const event::CheckpointsListed& listed) {
+            if (listed.checkpoints.empty()) {
                 error_->report(tr("There is no checkpoint to export yet; let it train a little longer").toStdString());
                 return;
             }
-            (new ExportDialog(engine_, loaded.run.name, to_qt(loaded.run.name), loaded.checkpoints,
-                              loaded.run.settings.trainable.rank > 0, this))
+            (new ExportDialog(engine_, run.name, to_qt(run.name), listed.checkpoints, run.settings.trainable.rank > 0,
+                              this))
                 ->open();
         }));
 }
 
-void RunPage::load() {
-    const auto on_loaded = [this](const event::RunLoaded& loaded) {
-        run_ = loaded.run;
-        progress_->show_run(run_);
-        progress_->add(run_, loaded.metrics, loaded.samples);
-
-        update_header();
-    };
-    loading_.post(request::LoadRun{run_.name}, on_events(on_loaded, [this](const event::Ended& ended) {
-                      if (!ended.error.empty()) error_->report(ended.error);
-                  }));
+void RunPage::rename() {
+    const std::string old_name = run().name;
+    const auto name = ask_for_text(this, tr("The run's new name:"), to_qt(old_name));
+    if (name && name != to_qt(old_name))
+        change_library(request::RenameRun{.run = old_name, .name = name->toStdString()});
 }
 
-void RunPage::follow_training(const event::RunAdvanced& progress) {
-    if (progress.run.id != run_.id) return;
-    run_ = progress.run;
-    seconds_left_ = progress.seconds_left;
-    progress_->add(run_, progress.metrics, progress.samples);
-    update_header();
-}
-
-/// For what happens to the run elsewhere: a new name, or training in another process.
-void RunPage::follow_library() {
-    const QModelIndex index = runs_.index_of(run_.id);
-    if (!index.isValid() || loading_.is_running()) return;
-    const bool has_moved = runs_.at(index).now.step != run_.now.step;
-    run_ = runs_.at(index);
-    if (has_moved) load();
-    update_header();
+void RunPage::remove() {
+    const std::string name = run().name;
+    if (confirm_deletion(this, tr("Delete “%1”?").arg(to_qt(name)),
+                         tr("Its model and conversations go with it. Your own text files stay.")))
+        change_library(request::DeleteRun{name});
 }
 
 void RunPage::change_library(Request request) {
@@ -167,38 +185,46 @@ void RunPage::change_library(Request request) {
                  }));
 }
 
+QString RunPage::state_text() const {
+    const bool is_training = run().status == RunStatus::training;
+    const bool is_ours = training_.run() == run().id;
+    QString status = status_text(run().status);
+    if (training_.is_queued(run().name)) status = tr("Waiting its turn");
+    if (is_training && !is_ours) status = tr("Training in another program");
+    if (is_ours && !is_training && !training_.is_ending() && run().progress < 1) status = tr("Resuming…");
+    if (is_ours && is_training && training_.is_ending()) status = tr("Saving…");
+    const bool knows_end = is_ours && is_training && seconds_left_ > 0;
+    const QString time = knows_end ? tr("%1 left") : tr("trained for %1");
+    const RunSettings& settings = run().settings;
+    return QStringList{status,
+                       settings.is_fine_tuning()
+                           ? tr("%1, on %2").arg(method_text(settings.trainable), without_owner(settings.origin.name))
+                           : parameters_text(settings.model),
+                       to_qt(run().device_name),
+                       time.arg(to_qt(clock_time(knows_end ? seconds_left_ : run().now.seconds)))}
+        .join("  ·  ");
+}
+
 void RunPage::update_header() {
-    const bool is_training = run_.status == RunStatus::training;
-    const bool is_ours = run_.id != 0 && training_.run() == run_.id;
-    const bool can_start = isVisible() && !is_training && !training_.is_busy();
+    const bool is_ours = training_.run() == run().id;
+    const bool is_idle =
+        isVisible() && run().status != RunStatus::training && !is_ours && !training_.is_queued(run().name);
     pause_->setEnabled(isVisible() && is_ours && !training_.is_ending());
     stop_->setEnabled(pause_->isEnabled());
-    resume_->setEnabled(can_start && run_.status != RunStatus::finished);
-    extend_->setEnabled(can_start && run_.status == RunStatus::finished);
-    export_->setEnabled(isVisible());
-    fine_tune_->setEnabled(isVisible());
-    rename_->setEnabled(isVisible() && !is_training && !is_ours);
-    delete_->setEnabled(rename_->isEnabled());
+    resume_->setEnabled(is_idle && run().status != RunStatus::finished);
+    extend_->setEnabled(is_idle && run().status == RunStatus::finished);
+    for (QAction* action : {fork_, fine_tune_, duplicate_, report_, export_}) action->setEnabled(isVisible());
+    for (QAction* action : {rename_, delete_}) action->setEnabled(is_idle);
+    compare_->setEnabled(isVisible() && runs_.rowCount() > 1);
+    if (run().id == 0) return;
 
-    QString status = status_text(run_.status);
-    if (is_training && !is_ours) status = tr("Training in another program");
-    if (is_ours && !is_training && run_.progress < 1) status = tr("Resuming…");
-    if (is_ours && training_.is_ending()) status = tr("Saving…");
-    const bool knows_end = is_ours && seconds_left_ > 0;
-    const QString time = knows_end ? tr("%1 left") : tr("trained for %1");
-    const RunSettings& settings = run_.settings;
-    state_->setText(
-        QStringList{status,
-                    settings.is_fine_tuning()
-                        ? tr("%1, on %2").arg(method_text(settings.trainable), without_owner(settings.origin.name))
-                        : tr("%1 parameters").arg(compact(settings.parameters)),
-                    to_qt(run_.device_name), time.arg(to_qt(clock_time(knows_end ? seconds_left_ : run_.now.seconds)))}
-            .join("  ·  "));
-    title_->setText(to_qt(run_.name));
-    setWindowTitle(to_qt(run_.name));
-    bar_->setValue(static_cast<int>(run_.progress * bar_->maximum()));
-    bar_->setVisible(run_.status != RunStatus::finished);
-    chat_->set_name(run_.name);
+    state_->setText(state_text());
+    title_->setText(to_qt(run().name));
+    setWindowTitle(to_qt(run().name));
+    bar_->setValue(static_cast<int>(run().progress * bar_->maximum()));
+    bar_->setVisible(run().status != RunStatus::finished);
+    chat_->set_name(run().name);
+    inspect_->set_name(run().name);
 }
 
 }  // namespace parrotlet::window

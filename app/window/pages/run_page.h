@@ -1,10 +1,12 @@
-// One run: its name and state, what can be done with it, and its Progress and Chat tabs.
+// One run: its name and state, what can be done with it, and its tabs.
 #pragma once
 
 #include <QProgressBar>
 #include <QTabWidget>
 
+#include "app/window/inspect/inspect_page.h"
 #include "app/window/pages/chat_page.h"
+#include "app/window/pages/details_page.h"
 #include "app/window/pages/progress_page.h"
 #include "app/window/view_models/run_list.h"
 #include "app/window/view_models/training.h"
@@ -20,14 +22,18 @@ public:
     void show_run(const Run& run);
     void show_progress();
     void export_run();
-    [[nodiscard]] const Run& run() const { return run_; }
+    [[nodiscard]] const Run& run() const { return watched_.run(); }
 
     /// For menus. They are enabled only while this page shows.
     [[nodiscard]] QList<QAction*> training_actions() const { return {pause_, stop_, resume_, extend_}; }
-    [[nodiscard]] QList<QAction*> library_actions() const { return {fine_tune_, export_, rename_, delete_}; }
+    [[nodiscard]] QList<QAction*> library_actions() const {
+        return {compare_, fork_, fine_tune_, duplicate_, report_, export_, rename_, delete_};
+    }
 
 Q_SIGNALS:
     void fine_tuning_wanted(const std::string& model);
+    void new_run_wanted(const parrotlet::request::Train& request);
+    void comparison_wanted(parrotlet::RunId other);
 
 protected:
     void showEvent(QShowEvent* /*event*/) override { update_header(); }
@@ -37,17 +43,20 @@ private:
     QAction* make_action(const char* name, const QString& text, const QKeySequence& shortcut,
                          std::function<void()> act);
     QLayout* make_buttons();
-    void load();
-    void follow_training(const event::RunAdvanced& progress);
-    void follow_library();
+    void make_actions();
+    void list_others(QMenu& menu);
+    void resume(const Duration& more);
+    void fork();
+    void rename();
+    void remove();
+    [[nodiscard]] QString state_text() const;
     void change_library(Request request);
     void update_header();
 
     EngineBridge& engine_;
     RunList& runs_;
     Training& training_;
-    LatestJob loading_;
-    Run run_;
+    WatchedRun watched_;
     double seconds_left_ = 0;
     std::map<RunId, std::string> training_errors_;  ///< Kept, as a run can fail while another is shown.
 
@@ -58,7 +67,10 @@ private:
     QTabWidget* tabs_;
     ProgressPage* progress_;
     ChatPage* chat_;
-    QAction *pause_, *stop_, *resume_, *extend_, *fine_tune_, *export_, *rename_, *delete_;
+    InspectPage* inspect_;
+    DetailsPage* details_ = nullptr;
+    QAction *pause_{}, *stop_{}, *resume_{}, *extend_{};
+    QAction *compare_{}, *fork_{}, *fine_tune_{}, *duplicate_{}, *report_{}, *export_{}, *rename_{}, *delete_{};
 };
 
 }  // namespace parrotlet::window

@@ -30,8 +30,11 @@ WelcomePage::WelcomePage() {
                12));
     target->layout()->setContentsMargins(24, 48, 24, 48);
 
+    auto* icon = centred(new QLabel);
+    icon->setPixmap(QIcon(":/parrotlet.svg").pixmap(QSize(88, 88), devicePixelRatio()));
     QBoxLayout* content =
         column({spring,
+                {icon},
                 {centred(label(tr("Teach a small GPT to write like you"), Look::title))},
                 {centred(paragraph(tr("Give it some text and a minute. Watch it learn, and talk to it as it does. "
                                       "Everything stays on this computer."),

@@ -4,11 +4,11 @@
 
 namespace parrotlet::window {
 
-RunList::RunList(EngineBridge& engine) : listing_(engine, this) {
+RunList::RunList(EngineBridge& engine, const Training& training) : training_(training), listing_(engine, this) {
     connect(&poll_, &QTimer::timeout, this, [this] {
         if (!listing_.is_running()) refresh();
     });
-    poll_.start(std::chrono::seconds(2));
+    poll_.start(std::chrono::seconds(1));
     refresh();
 }
 
@@ -25,7 +25,9 @@ QVariant RunList::data(const QModelIndex& index, int role) const {
 
 QString RunList::free_name(const QString& wanted) const {
     QString name = wanted;
-    for (int number = 2; std::ranges::count(records(), name.toStdString(), &Run::name) != 0; ++number)
+    for (int number = 2;
+         std::ranges::count(records(), name.toStdString(), &Run::name) != 0 || training_.is_queued(name.toStdString());
+         ++number)
         name = wanted + ' ' + QString::number(number);
     return name;
 }
@@ -42,7 +44,8 @@ void RunList::refresh() {
 }
 
 bool RunList::differs(const Run& known, const Run& latest) const {
-    return known.name != latest.name || known.status != latest.status || known.now.step != latest.now.step;
+    return known.name != latest.name || known.status != latest.status || known.now.step != latest.now.step ||
+           known.best_bits_per_byte != latest.best_bits_per_byte;
 }
 
 }  // namespace parrotlet::window

@@ -3,8 +3,8 @@
 
 #include <QTimer>
 
-#include "app/window/engine_bridge.h"
 #include "app/window/view_models/record_list.h"
+#include "app/window/view_models/training.h"
 
 namespace parrotlet::window {
 
@@ -12,11 +12,11 @@ class RunList : public RecordList<Run> {
     Q_OBJECT
 
 public:
-    explicit RunList(EngineBridge& engine);
+    RunList(EngineBridge& engine, const Training& training);
 
     [[nodiscard]] QVariant data(const QModelIndex& index, int role) const override;
 
-    /// `wanted`, with a number after it if a run has that name.
+    /// `wanted`, with a number after it if a run has that name, or one in the queue.
     [[nodiscard]] QString free_name(const QString& wanted) const;
 
     void refresh();
@@ -28,6 +28,7 @@ Q_SIGNALS:
 private:
     [[nodiscard]] bool differs(const Run& known, const Run& latest) const override;
 
+    const Training& training_;
     LatestJob listing_;
     QTimer poll_;
 };

@@ -2,24 +2,37 @@
 
 namespace parrotlet::window {
 
-void Training::start(request::Train request) {
-    follow(std::move(request), 0);
-}
-
-void Training::resume(const Run& run, const Duration& more) {
-    follow(request::Resume{.run = run.name, .more = more}, run.id);
+void Training::start(const Waiting& wanted) {
+    if (is_busy()) {
+        queue_.push_back(wanted);
+        Q_EMIT state_changed();
+        return;
+    }
+    is_unattended_ = false;
+    follow(wanted);
 }
 
 void Training::interrupt(Interruption interruption) {
     if (!is_busy()) return;
-    job_.interrupt(interruption);
-    is_ending_ = true;
+    job_.interrupt(interruption_ = interruption);
     Q_EMIT state_changed();
 }
 
-void Training::follow(Request request, RunId run) {
-    if (is_busy()) return;
-    run_ = run;
+void Training::start_next() {
+    if (is_busy() || queue_.empty()) return;
+    const Waiting next = std::move(queue_.front());
+    queue_.pop_front();
+    is_unattended_ = true;
+    follow(next);
+}
+
+void Training::drop(size_t place) {
+    if (place < queue_.size()) queue_.erase(queue_.begin() + static_cast<std::ptrdiff_t>(place));
+    Q_EMIT state_changed();
+}
+
+void Training::follow(const Waiting& wanted) {
+    run_ = wanted.run;
     const auto on_advance = [this](const event::RunAdvanced& progress) {
         const bool is_new = std::exchange(run_, progress.run.id) == 0;
         Q_EMIT advanced(progress);
@@ -27,15 +40,16 @@ void Training::follow(Request request, RunId run) {
         Q_EMIT created(run_);
         Q_EMIT state_changed();
     };
-    const auto on_end = [this](const event::Ended& ended) {
-        const RunId ended_run = std::exchange(run_, 0);
-        is_ending_ = false;
+    const auto on_end = [this, wanted](const event::Ended& ended) {
+        const RunId run = std::exchange(run_, 0);
+        const bool holds_queue = std::exchange(interruption_, Interruption::none) == Interruption::pause;
         Q_EMIT state_changed();
-        if (!ended.error.empty()) Q_EMIT failed(ended_run, ended.error);
+        if (!ended.error.empty())
+            Q_EMIT failed(ended.error, {.name = wanted.name, .request = wanted.request, .run = run});
+        if (!holds_queue) start_next();
     };
-    job_.post(std::move(request), on_events(on_advance, on_end, [this](const event::Progressed& event) {
-                  Q_EMIT preparing(event.progress);
-              }));
+    job_.post(wanted.request, on_events(on_advance, on_end,
+                                        [this](const event::Progressed& event) { Q_EMIT preparing(event.progress); }));
     Q_EMIT state_changed();
 }
 

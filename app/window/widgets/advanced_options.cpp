@@ -1,5 +1,7 @@
 #include "app/window/widgets/advanced_options.h"
 
+#include <fmt/format.h>
+
 #include <QFileDialog>
 #include <QRegularExpressionValidator>
 
@@ -36,6 +38,14 @@ void AdvancedOptions::apply_to(request::Train& request) const {
     }
     request.validation_file = chosen_.validation_file;
     request.device.threads = chosen_.device.threads;
+}
+
+void AdvancedOptions::fill_from(const request::Train& request) {
+    chosen_.options = request.options;
+    chosen_.options.duration.minutes.reset();  // The page has that field.
+    chosen_.validation_file = request.validation_file;
+    const QSignalBlocker all_at_once(this);
+    for (const auto& refill : refills_) refill();
 }
 
 void AdvancedOptions::set_fine_tuning(bool is_fine_tuning) {
@@ -83,6 +93,14 @@ void AdvancedOptions::add_number(const Field& field, Target& target, const Plann
                 if (!is_number) unreadable_ << label;
                 Q_EMIT changed();
             });
+    refills_.emplace_back([editor, &target, unset = target] {
+        if constexpr (requires { *target; }) {
+            editor->setText(target ? to_qt(fmt::to_string(*target)) : QString());
+        } else {
+            editor->setText(target != unset ? QString::number(target) : QString());
+        }
+        editor->setCursorPosition(0);
+    });
     if (planned) planned_.emplace_back(editor, planned);
     add_row(field, editor);
 }
@@ -95,6 +113,10 @@ void AdvancedOptions::add_choice(const Field& field, Target& target,
     connect(editor, &QComboBox::currentIndexChanged, this, [this, &target, choices](int index) {
         target = choices.at(static_cast<size_t>(index)).second;
         Q_EMIT changed();
+    });
+    refills_.emplace_back([editor, &target, choices] {
+        const auto found = std::ranges::find(choices, target, &std::pair<QString, Target>::second);
+        editor->setCurrentIndex(found != choices.end() ? static_cast<int>(found - choices.begin()) : 0);
     });
     add_row(field, editor);
 }
@@ -111,6 +133,7 @@ void AdvancedOptions::add_file(const Field& field, std::filesystem::path& target
         target = text.toStdString();
         Q_EMIT changed();
     });
+    refills_.emplace_back([editor, &target] { editor->setText(to_qt(target.string())); });
     add_row(field, editor);
 }
 

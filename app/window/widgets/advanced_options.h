@@ -18,6 +18,8 @@ public:
 
     /// Throws, naming the field, if one does not hold a number.
     void apply_to(request::Train& request) const;
+    /// Puts its options in the fields.
+    void fill_from(const request::Train& request);
     /// Shows the options that apply. The others keep what was typed, and have no effect.
     void set_fine_tuning(bool is_fine_tuning);
     void show_plan(const Plan& plan);
@@ -54,6 +56,7 @@ private:
     int fine_tuning_rows_ = 0;  ///< and then these.
     QStringList unreadable_;    ///< The labels of fields that hold no number.
     std::vector<std::pair<QLineEdit*, Planned>> planned_;
+    std::vector<std::function<void()>> refills_;  ///< Each makes a field show its member of `chosen_`.
 };
 
 }  // namespace parrotlet::window

@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <QFileDialog>
 #include <QMenu>
 
 #include "app/window/strings.h"
 #include "app/window/widgets/parts.h"
 #include "app/window/widgets/questions.h"
-#include "system/files.h"
+#include "app/window/widgets/saving.h"
 
 namespace parrotlet::window {
 namespace {
@@ -130,14 +129,8 @@ void ConversationPicker::rename() {
 
 void ConversationPicker::export_as_markdown() {
     const std::string text = markdown_of(conversations_.at(current_).dialogue);
-    const QString file =
-        QFileDialog::getSaveFileName(this, tr("Export the conversation"), tr("conversation.md"), tr("Markdown (*.md)"));
-    if (file.isEmpty()) return;
-    try {
-        system::write_durably(file.toStdString(), {system::bytes_of(text)});
-    } catch (const std::exception& error) {
-        Q_EMIT failed(error.what());
-    }
+    Q_EMIT failed(
+        save_as(this, tr("conversation.md"), tr("Markdown"), [&] { return QByteArray::fromStdString(text); }));
 }
 
 void ConversationPicker::remove() {

@@ -1,6 +1,8 @@
 #include "app/window/widgets/parts.h"
 
+#include <QAction>
 #include <QEvent>
+#include <QScrollArea>
 
 #include "app/window/strings.h"
 
@@ -47,6 +49,24 @@ void explain(QWidget* widget, const QString& help) {
     widget->setToolTip("<p>" + help.toHtmlEscaped() + "</p>");  // Only rich text wraps.
 }
 
+void list_layers(QComboBox& list, size_t layers) {
+    list.setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    while (std::cmp_greater(list.count(), layers)) list.removeItem(list.count() - 1);
+    while (std::cmp_less(list.count(), layers))
+        list.addItem(QCoreApplication::translate("Parts", "Layer %1").arg(list.count() + 1));
+}
+
+QWidget* scrolling(QLayout* content) {
+    content->setContentsMargins(0, 0, 6, 0);
+    auto* scroller = new QScrollArea;
+    scroller->setWidget(new QWidget);
+    scroller->widget()->setLayout(content);
+    scroller->setWidgetResizable(true);
+    scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    scroller->setFocusPolicy(Qt::NoFocus);
+    return scroller;
+}
+
 void ignore_wheel(QWidget* field) {
     field->setFocusPolicy(Qt::StrongFocus);
     field->installEventFilter(new WheelFilter(field));
@@ -85,6 +105,16 @@ QPushButton* primary_button(const char* name, const QString& text) {
     QPushButton* primary = button(name, text);
     primary->setProperty("look", "primary");
     return primary;
+}
+
+QPushButton* button_for(const QAction& action) {
+    auto* button = new QPushButton(action.text().remove('&'));
+    button->setObjectName(action.objectName() + "_button");
+    if (action.toolTip() != action.iconText()) explain(button, action.toolTip());
+    button->setEnabled(action.isEnabled());
+    QObject::connect(button, &QPushButton::clicked, &action, &QAction::trigger);
+    QObject::connect(&action, &QAction::enabledChanged, button, &QWidget::setEnabled);
+    return button;
 }
 
 QBoxLayout* row(std::initializer_list<Item> items, int spacing) {

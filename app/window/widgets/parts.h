@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QBoxLayout>
+#include <QComboBox>
 #include <QLabel>
 #include <QPushButton>
 #include <variant>
@@ -21,8 +22,17 @@ QLabel* form_heading(const QString& text);
 QPushButton* button(const char* name, const QString& text);
 QPushButton* primary_button(const char* name, const QString& text);
 
+/// One that does what the action does, while that is enabled.
+QPushButton* button_for(const QAction& action);
+
 /// Lets the wheel scroll the page under a list or a number, where it would change the value unnoticed.
 void ignore_wheel(QWidget* field);
+
+/// Fills a list with "Layer 1" and so on. The choice stays if it can.
+void list_layers(QComboBox& list, size_t layers);
+
+/// Of content that may be taller than its place.
+QWidget* scrolling(QLayout* content);
 
 /// In a tooltip, and to screen readers.
 void explain(QWidget* widget, const QString& help);

@@ -4,7 +4,7 @@
 #include <QStyledItemDelegate>
 
 #include "app/window/theme.h"
-#include "app/window/widgets/parts.h"
+#include "app/window/widgets/queue_panel.h"
 
 namespace parrotlet::window {
 namespace {
@@ -56,18 +56,21 @@ QLabel* caption(const QString& text) {
 
 }  // namespace
 
-Sidebar::Sidebar(RunList& runs, ModelList& models)
+Sidebar::Sidebar(RunList& runs, ModelList& models, Training& training)
     : runs_(runs),
       models_(models),
       run_view_(make_view(runs, "runs", tr("Runs"))),
       model_view_(make_view(models, "models", tr("Models"))) {
     setObjectName("sidebar");
     setFixedWidth(fontMetrics().height() * 13);
+    run_view_->setSelectionMode(QAbstractItemView::ExtendedSelection);
+    run_view_->setAccessibleDescription(tr("Select several to compare them."));
     run_view_->setContextMenuPolicy(Qt::ActionsContextMenu);
-    connect(run_view_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
-            [this](const QItemSelection& selected) {
-                if (!selected.empty()) Q_EMIT run_chosen(runs_.at(selected.front().topLeft()).id);
-            });
+    connect(run_view_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
+        std::vector<RunId> ids;
+        for (const QModelIndex& index : run_view_->selectionModel()->selectedRows()) ids.push_back(runs_.at(index).id);
+        if (!ids.empty()) Q_EMIT runs_chosen(ids);
+    });
     connect(model_view_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
             [this](const QItemSelection& selected) {
                 if (!selected.empty()) Q_EMIT model_chosen(models_.at(selected.front().topLeft()).id);
@@ -80,8 +83,14 @@ Sidebar::Sidebar(RunList& runs, ModelList& models)
     QLabel* none = paragraph(tr("The models that you train will be listed here."), Look::faint);
     none->setContentsMargins(10, 0, 0, 0);
     QLabel* models_caption = caption(tr("MODELS"));
-    setLayout(column(
-        {{new_run}, {caption(tr("RUNS"))}, {none}, {run_view_, 1}, {models_caption}, {model_view_}, {new_model}}));
+    setLayout(column({{new_run},
+                      {caption(tr("RUNS"))},
+                      {none},
+                      {run_view_, 1},
+                      {new QueuePanel(training)},
+                      {models_caption},
+                      {model_view_},
+                      {new_model}}));
     layout()->setContentsMargins(12, 18, 12, 20);
     none->hide();
     connect(&runs, &RunList::refreshed, none, [none, &runs] { none->setVisible(runs.rowCount() == 0); });
@@ -101,6 +110,10 @@ Sidebar::Sidebar(RunList& runs, ModelList& models)
 
 void Sidebar::select_run(RunId run) {
     run_view_->selectionModel()->setCurrentIndex(runs_.index_of(run), QItemSelectionModel::ClearAndSelect);
+}
+
+void Sidebar::also_select_run(RunId run) {
+    run_view_->selectionModel()->select(runs_.index_of(run), QItemSelectionModel::Select);
 }
 
 void Sidebar::select_model(ModelId model) {

@@ -1,4 +1,4 @@
-// The library at the side of the window: the runs, the imported models, and a button to add to each.
+// The library at the side of the window: the runs and their queue, the imported models, and a button to add to each.
 #pragma once
 
 #include <QFrame>
@@ -6,6 +6,7 @@
 
 #include "app/window/view_models/model_list.h"
 #include "app/window/view_models/run_list.h"
+#include "app/window/view_models/training.h"
 
 namespace parrotlet::window {
 
@@ -13,10 +14,11 @@ class Sidebar : public QFrame {
     Q_OBJECT
 
 public:
-    Sidebar(RunList& runs, ModelList& models);
+    Sidebar(RunList& runs, ModelList& models, Training& training);
 
     /// Zero selects none.
     void select_run(RunId run);
+    void also_select_run(RunId run);
     void select_model(ModelId model);
     /// For the list's context menu.
     void add_run_actions(const QList<QAction*>& actions) { run_view_->addActions(actions); }
@@ -24,7 +26,7 @@ public:
 Q_SIGNALS:
     void new_run_wanted();
     void new_model_wanted();
-    void run_chosen(parrotlet::RunId run);
+    void runs_chosen(const std::vector<parrotlet::RunId>& runs);
     void model_chosen(parrotlet::ModelId model);
 
 private:

@@ -165,7 +165,7 @@ void TextPicker::choose(TextSource source) {
     if (source.empty()) return;
     source_ = std::move(source);
     columns_->hide();
-    encoding_->setCurrentIndex(0);
+    encoding_->setCurrentIndex(std::max(encoding_->findData(to_qt(source_.encoding)), 0));
     encoding_->setVisible(!source_.files.empty());
     read();
 }

@@ -1,0 +1,128 @@
+#include "app/window/view_models/run_history.h"
+
+#include <QCoreApplication>
+#include <cmath>
+#include <numbers>
+
+#include "engine/real.h"
+
+namespace parrotlet::window {
+namespace {
+
+struct Reading {
+    Q_DECLARE_TR_FUNCTIONS(Reading)
+
+public:
+    static QString of_learning(const Run& run, Trend trend) {
+        if (!run.settings.validation_judges())
+            return tr("There are too few examples to judge it by, so its last checkpoint answers.");
+        if (run.ended_early())
+            return tr("Ended early: more passes would only memorise this text. More text would help.");
+        if (trend == Trend::memorising)
+            return tr(
+                "Memorising: it has got worse at text it hasn't seen. The best model is kept; more text would help.");
+        if (trend == Trend::learning) return tr("Still learning: more time will help.");
+        if (trend == Trend::level) return tr("Levelled off: more text will help more than more time.");
+        return tr("Too early to tell: the model is tested now and then on text it hasn't seen.");
+    }
+
+    static QString of_forgetting(double change) {
+        return change > 0.15
+                   ? tr("It is forgetting what it knew; a lower learning rate or more varied examples would help.")
+                   : tr("It has kept most of what it knew.");
+    }
+};
+
+}  // namespace
+
+void RunHistory::add(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples) {
+    run_ = run;
+    for (const Metric& metric : metrics) {
+        while (!steps_.empty() && steps_.back().at.step >= metric.at.step) steps_.pop_back();
+        while (!landmarks_.empty() && landmarks_.back().at.step >= metric.at.step) landmarks_.pop_back();
+        steps_.push_back({.at = metric.at,
+                          .loss = static_cast<float>(metric.loss),
+                          .learning_rate = static_cast<float>(metric.learning_rate),
+                          .gradient_norm = static_cast<float>(metric.gradient_norm)});
+        if (metric.validation || metric.general_loss || !metric.expert_loads.empty()) landmarks_.push_back(metric);
+    }
+    for (const Sample& sample : samples) {
+        while (!samples_.empty() && samples_.back().step >= sample.step) samples_.pop_back();
+        samples_.push_back(sample);
+    }
+}
+
+double RunHistory::place_of(Moment moment, Axis axis) const {
+    if (axis == Axis::time) return moment.seconds;
+    return real(moment.step * (axis == Axis::tokens ? run_.settings.tokens_per_step() : 1));
+}
+
+Points RunHistory::curve(Measure measure, Axis axis) const {
+    const TextSize& text = run_.settings.text;
+    const double bits_per_byte_of_a_nat = real(text.tokens - text.given) / real(text.bytes) / std::numbers::ln2;
+    const double tokens = real(run_.settings.tokens_per_step());
+    Points points;
+    points.reserve(static_cast<qsizetype>(steps_.size()));
+    for (double before = NAN; const Step& step : steps_) {
+        const double value = measure == Measure::loss            ? step.loss * bits_per_byte_of_a_nat
+                             : measure == Measure::learning_rate ? step.learning_rate
+                             : measure == Measure::gradient_norm ? step.gradient_norm
+                                                                 : tokens / (step.at.seconds - before);
+        before = step.at.seconds;
+        if (std::isfinite(value)) points.emplace_back(place_of(step.at, axis), value);
+    }
+    return points;
+}
+
+Points RunHistory::validation(Axis axis) const {
+    Points points;
+    for (const Metric& metric : landmarks_) {
+        if (metric.validation && std::isfinite(metric.validation->bits_per_byte))
+            points.emplace_back(place_of(metric.at, axis), metric.validation->bits_per_byte);
+    }
+    return points;
+}
+
+Points RunHistory::load(size_t layer, size_t expert, Axis axis) const {
+    const size_t index = layer * run_.settings.model.experts + expert;
+    Points points;
+    for (const Metric& metric : landmarks_) {
+        if (index < metric.expert_loads.size())
+            points.emplace_back(place_of(metric.at, axis), 100 * metric.expert_loads[index]);
+    }
+    return points;
+}
+
+std::optional<QPointF> RunHistory::best(Axis axis) const {
+    const Points tests = validation(axis);
+    return tests.empty() ? std::nullopt : std::optional(std::ranges::min(tests, {}, &QPointF::y));
+}
+
+Trend RunHistory::trend() const {
+    constexpr double noticeable = 0.01;
+    const Points tests = validation(Axis::steps);
+    if (tests.size() < 2) return Trend::too_early;
+    const QPointF latest = tests.back();
+    if (latest.y() > best()->y() * (1 + 2 * noticeable)) return Trend::memorising;
+
+    // Against the last test before the latest third of the run.
+    const auto after = std::ranges::upper_bound(tests.begin() + 1, tests.end(), latest.x() * 2 / 3, {}, &QPointF::x);
+    return latest.y() < std::prev(after)->y() * (1 - noticeable) ? Trend::learning : Trend::level;
+}
+
+double RunHistory::forgetting() const {
+    const double before = run_.settings.origin.general_loss;
+    double change = NAN;
+    for (const Metric& metric : landmarks_) {
+        if (metric.general_loss && before > 0) change = *metric.general_loss / before - 1;
+    }
+    return change;
+}
+
+QString RunHistory::reading() const {
+    const double change = forgetting();
+    return Reading::of_learning(run_, trend()) +
+           (std::isfinite(change) ? ' ' + Reading::of_forgetting(change) : QString());
+}
+
+}  // namespace parrotlet::window

@@ -1,0 +1,51 @@
+// All that a run has measured and written so far, and what its curves say about it.
+#pragma once
+
+#include <deque>
+
+#include "app/window/charts/plot.h"
+#include "engine/store/records.h"
+
+namespace parrotlet::window {
+
+enum class Measure : std::uint8_t { loss, learning_rate, gradient_norm, speed, expert_loads };
+enum class Axis : std::uint8_t { steps, tokens, time };
+enum class Trend : std::uint8_t { too_early, learning, level, memorising };
+
+class RunHistory {
+public:
+    /// A step that is here already is replaced, with all that follow it.
+    void add(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples);
+
+    [[nodiscard]] const Run& run() const { return run_; }
+    [[nodiscard]] const std::vector<Sample>& samples() const { return samples_; }
+    [[nodiscard]] size_t last_step() const { return steps_.empty() ? 0 : steps_.back().at.step; }
+
+    /// Time is in seconds.
+    [[nodiscard]] double place_of(Moment moment, Axis axis) const;
+    /// With a point for each step. The loss is in bits per byte, like that of validation.
+    [[nodiscard]] Points curve(Measure measure, Axis axis) const;
+    [[nodiscard]] Points validation(Axis axis) const;
+    /// In per cent.
+    [[nodiscard]] Points load(size_t layer, size_t expert, Axis axis) const;
+    [[nodiscard]] std::optional<QPointF> best(Axis axis = Axis::steps) const;
+
+    [[nodiscard]] Trend trend() const;
+    /// How much the loss on general text has risen, as a share. NaN if it has not been measured.
+    [[nodiscard]] double forgetting() const;
+    /// A sentence or two.
+    [[nodiscard]] QString reading() const;
+
+private:
+    struct Step {
+        Moment at;
+        float loss, learning_rate, gradient_norm;
+    };
+
+    Run run_;
+    std::deque<Step> steps_;
+    std::vector<Metric> landmarks_;  ///< The few steps that measured more.
+    std::vector<Sample> samples_;
+};
+
+}  // namespace parrotlet::window
