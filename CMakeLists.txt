@@ -17,6 +17,11 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 include_directories(${PROJECT_SOURCE_DIR})
 
+if(SANITIZERS)
+    add_compile_options(-fsanitize=${SANITIZERS} -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=${SANITIZERS})
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)

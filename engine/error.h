@@ -13,6 +13,11 @@ template <class... Arguments>
     throw std::runtime_error(fmt::format(message, std::forward<Arguments>(arguments)...));
 }
 
+/// A file of our own is no longer as it was written.
+struct Damaged : std::runtime_error {
+    using runtime_error::runtime_error;
+};
+
 /// Ends work that the user no longer wants.
 struct Cancelled : std::runtime_error {
     Cancelled() : std::runtime_error("cancelled") {}

@@ -67,12 +67,14 @@ add_executable(engine_tests
     engine/jobs_test.cpp
     engine/planner_test.cpp
     engine/prompts_test.cpp
+    engine/queue_test.cpp
     engine/sampling_test.cpp
     engine/text_test.cpp
     engine/training_test.cpp)
 target_link_libraries(engine_tests PRIVATE test_support parrotlet_engine GTest::gtest_main)
 target_compile_definitions(engine_tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-add_suite(engine.parts engine_tests "-On/*:Jobs.*:FineTuning.*")
+add_suite(engine.parts engine_tests "-On/*:Jobs.*:FineTuning.*:Seeded/Queue.*")
+add_suite(engine.queue engine_tests "Seeded/Queue.*")
 add_suite(engine.fine_tuning engine_tests "FineTuning.*")
 add_suite(engine.jobs engine_tests "Jobs.*")
 foreach(target cpu cpu_bf16 vulkan_f32 vulkan_f16 vulkan_small)
@@ -80,12 +82,18 @@ foreach(target cpu cpu_bf16 vulkan_f32 vulkan_f16 vulkan_small)
 endforeach()
 add_suite(engine.model.vulkan_cooperative engine_tests "*/vulkan_cooperative" ON_NEWER_LAVAPIPE)
 
-find_package(Qt6 REQUIRED COMPONENTS Core Test)
+find_package(Qt6 REQUIRED COMPONENTS Core DBus Test)
 find_package(nlohmann_json REQUIRED)
-add_executable(cli_tests app/cli_test.cpp)
-add_dependencies(cli_tests parrotlet-cli)
-target_link_libraries(cli_tests PRIVATE Qt6::Core nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
-add_suite(app.cli cli_tests "*")
+add_library(faulty_vulkan SHARED support/faulty_vulkan.cpp)
+set_target_properties(faulty_vulkan PROPERTIES OUTPUT_NAME vulkan SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY faulty)
+target_compile_definitions(faulty_vulkan PRIVATE VK_NO_PROTOTYPES REAL_LOADER="${VULKAN_LOADER}")
+
+add_executable(cli_tests app/cli_test.cpp app/recovery_test.cpp app/stay_awake_test.cpp)
+add_dependencies(cli_tests parrotlet-cli faulty_vulkan)
+target_compile_definitions(cli_tests PRIVATE $<$<BOOL:${SANITIZERS}>:SANITIZED>)
+target_link_libraries(cli_tests PRIVATE Qt6::DBus Qt6::Test nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
+add_suite(app.cli cli_tests "CommandLine.*")
+add_suite(app.recovery cli_tests "Recovery.*")
 
 add_executable(charts_tests app/charts_test.cpp)
 target_link_libraries(charts_tests PRIVATE parrotlet_window GTest::gmock GTest::gtest_main)
@@ -104,6 +112,15 @@ foreach(probe model_probe sampler_probe weights_probe)
     add_executable(${probe} interop/${probe}.cpp)
     target_link_libraries(${probe} PRIVATE parrotlet_engine)
 endforeach()
+
+# Any other build only compiles it, so that it stays in step and is linted.
+add_library(fuzz_targets OBJECT fuzz/fuzzer.cpp)
+target_link_libraries(fuzz_targets PUBLIC parrotlet_engine)
+if(SANITIZERS MATCHES address)
+    target_compile_options(parrotlet_engine PRIVATE -fsanitize=fuzzer-no-link)
+    add_executable(fuzzer)
+    target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
+endif()
 
 add_executable(fusion_bench bench/fusion_bench.cpp)
 target_link_libraries(fusion_bench PRIVATE parrotlet_engine)

@@ -243,6 +243,12 @@ private:
                                         bar.erase();
                                         std::cerr << printable(choices_and_omissions(text.survey, 20));
                                     },
+                                    [&](const event::Setback& setback) {
+                                        bar.erase();
+                                        std::cerr << (setback.text.empty() ? "Training goes on."
+                                                                           : "warning: " + printable(setback.text))
+                                                  << '\n';
+                                    },
                                     [&](const event::RunAdvanced& advanced) {
                                         bar.show(advanced);
                                         run = advanced.run;

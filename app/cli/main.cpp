@@ -318,6 +318,8 @@ private:
                              [&](Command& command, request::Resume& resume) {
                                  add_run(command, resume);
                                  add_duration(command, resume.more);
+                                 command.add_flag("--skip-damaged", resume.skips_damaged,
+                                                  "Go back to the latest checkpoint that is whole");
                              });
         add<request::Fork>(app_, "fork", "Go on from a checkpoint as a new run, with other settings", add_fork);
         add<request::ListRuns>(app_, "runs", "List the runs", no_options);

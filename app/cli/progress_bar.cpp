@@ -64,7 +64,7 @@ void ProgressBar::show(const event::RunAdvanced& advanced) {
         std::cerr << printable(fmt::format("{}: {}{}{}\n", is_before ? "Before" : "After", run.settings.sample_prompt,
                                            run.settings.converses() ? "\n  → " : "", sample.text));
     }
-    if (!system::standard_error_is_terminal() || run.status != RunStatus::training || run.now.step == first_.step)
+    if (!system::standard_error_is_terminal() || run.status != RunStatus::training || run.now.step <= first_.step)
         return;
 
     const auto tokens = static_cast<double>((run.now.step - first_.step) * run.settings.tokens_per_step());

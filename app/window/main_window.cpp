@@ -95,13 +95,14 @@ void MainWindow::connect_pages() {
 }
 
 /// A run that exists shows its own.
-void MainWindow::report_failure(const std::string& error, const Training::Waiting& wanted) {
+void MainWindow::report_failure(const event::Ended& failure, const Training::Waiting& wanted) {
     runs_.refresh();
     if (wanted.run != 0) return;
     if (pages_->currentWidget() == new_run_ && !training_.is_unattended()) {
-        new_run_->report(error);
+        new_run_->report(failure.error);
     } else {
-        start_error_->report(tr("“%1” could not start: %2").arg(to_qt(wanted.name), to_qt(error)).toStdString());
+        start_error_->report(
+            tr("“%1” could not start: %2").arg(to_qt(wanted.name), to_qt(failure.error)).toStdString());
     }
 }
 

@@ -42,7 +42,7 @@ private:
     void add_appearance_menu(QMenu& menu);
     void show_page(QWidget* page);
     void show_runs(const std::vector<RunId>& runs);
-    void report_failure(const std::string& error, const Training::Waiting& wanted);
+    void report_failure(const event::Ended& failure, const Training::Waiting& wanted);
     void show_model(ModelId model);
     void follow_library();
     void update_title();

@@ -47,6 +47,11 @@ ElementType type_named(const std::string& dtype, const std::string& tensor) {
     fail("the tensor {} has the type {}, and only F32, F16 and BF16 are supported", tensor, dtype);
 }
 
+system::MappedFile map_ours(const std::filesystem::path& path) {
+    if (!std::filesystem::exists(path)) throw Damaged(fmt::format("{} is gone", path.string()));
+    return system::MappedFile(path);
+}
+
 }  // namespace
 
 void write_safetensors(const std::filesystem::path& path, const std::vector<NamedTensor>& tensors) {
@@ -102,11 +107,13 @@ std::map<std::string, StoredTensor> parse_safetensors(std::string_view file,
     return tensors;
 }
 
-SafetensorsFile::SafetensorsFile(std::filesystem::path path) : path_(std::move(path)), file_(path_) {
+SafetensorsFile::SafetensorsFile(std::filesystem::path path) : path_(std::move(path)), file_(map_ours(path_)) {
     try {
         tensors_ = parse_safetensors(file_.text(), {}, Checksum::required);
+    } catch (const std::bad_alloc&) {
+        throw;
     } catch (const std::exception& error) {
-        fail("{} is damaged: {}", path_.string(), error.what());
+        throw Damaged(fmt::format("{} is damaged: {}", path_.string(), cause_of(error)));
     }
 }
 
@@ -114,7 +121,7 @@ system::Bytes SafetensorsFile::floats(const std::string& name, size_t size) cons
     const auto found = tensors_.find(name);
     if (found == tensors_.end() || found->second.type != ElementType::f32 ||
         found->second.bytes.size() != size * sizeof(float))
-        fail("{} has no tensor {} of {} values", path_.string(), name, size);
+        throw Damaged(fmt::format("{} is damaged: it has no tensor {} of {} values", path_.string(), name, size));
     return found->second.bytes;
 }
 

@@ -30,7 +30,7 @@ std::map<std::string, StoredTensor> parse_safetensors(std::string_view file,
 /// A file of our own.
 class SafetensorsFile {
 public:
-    /// Throws, naming the file, if it is cut off or its data has changed.
+    /// Throws Damaged, naming the file, if it is gone, is cut off or its data has changed.
     explicit SafetensorsFile(std::filesystem::path path);
 
     /// Valid while the file lives. Throws unless there is such a tensor of `size` values.

@@ -91,6 +91,13 @@ gpu::vulkan::Tuning Devices::tune(const DeviceChoice& choice) {
     return tuning;
 }
 
+void Devices::abandon_gpus() {
+    for (auto& [choice, device] : open_) {
+        if (device && choice.id != "cpu") abandoned_.push_back(std::move(device));
+    }
+    offers_.reset();
+}
+
 const std::vector<Offer>& Devices::offers() {
     if (!offers_) offers_ = gpu::list_vulkan_devices(kernel_cache());
     return *offers_;

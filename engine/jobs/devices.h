@@ -34,6 +34,9 @@ public:
     /// Tests and tunes that device afresh.
     gpu::vulkan::Tuning tune(const DeviceChoice& choice);
 
+    /// After one was lost. The next job that wants a GPU opens it afresh.
+    void abandon_gpus();
+
     /// Called before a GPU is tuned, which takes some seconds.
     std::function<void(const gpu::DeviceInfo&)> on_tuning;
     std::stop_token stop;  ///< Cancels that.
@@ -48,6 +51,7 @@ private:
 
     std::optional<std::vector<gpu::vulkan::Offer>> offers_;
     std::map<DeviceChoice, std::unique_ptr<gpu::Device>> open_;
+    std::vector<std::unique_ptr<gpu::Device>> abandoned_;  ///< Other jobs' models may still refer to them.
     std::map<std::pair<const gpu::Device*, Workload>, double> speeds_;
     std::optional<gpu::Clock::time_point> tuning_since_;
     double tuning_seconds_ = 0;

@@ -47,8 +47,14 @@ struct Engine::Entry {
             return event::Ended{.cancelled = true};
         } catch (const std::bad_alloc&) {
             return event::Ended{.error = "there is not enough memory; close other programs, or choose a smaller model"};
+        } catch (const Remediable& error) {
+            return event::Ended{.error = repair_utf8(error.what()), .remedy = error.remedy};
         } catch (const std::exception& error) {
-            return event::Ended{.error = repair_utf8(error.what())};
+            if (is_damage_to_the_database(error))
+                return event::Ended{.error = "library.sqlite is damaged; put a backup of the library in its place"};
+            if (gpu::fault_behind(error) != gpu::Fault::lost) return event::Ended{.error = repair_utf8(error.what())};
+            workspace.abandon_gpus();
+            return event::Ended{.error = "the GPU stopped answering; try again, or choose the CPU (--device cpu)"};
         }
     }
 };

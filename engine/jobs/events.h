@@ -14,6 +14,10 @@
 #include "gpu/vulkan/tuning.h"
 
 namespace parrotlet {
+
+/// What a front end can offer for a run that has failed.
+enum class Remedy : std::uint8_t { none, cpu, earlier_checkpoint };
+
 namespace event {
 
 struct DevicesListed {
@@ -86,6 +90,12 @@ struct RunAdvanced {
     std::vector<Sample> samples;
     double seconds_left = 0;
     size_t tokens = 0;  ///< That this job has learned from, without padding.
+};
+
+/// Something went wrong in training, and this is what is being done about it. No text means that a wait is over.
+struct Setback {
+    std::string text;
+    bool waits = false;  ///< Until the user has put it right.
 };
 
 /// A reply has begun, from the weights at this step.
@@ -161,6 +171,7 @@ struct TokenizerTimed {
 struct Ended {
     std::string error;  ///< Empty unless the job failed.
     bool cancelled = false;
+    Remedy remedy = Remedy::none;
 };
 
 }  // namespace event
@@ -168,10 +179,10 @@ struct Ended {
 using Event =
     std::variant<event::DevicesListed, event::TuningBegan, event::DeviceChecked, event::RunsListed, event::RunLoaded,
                  event::ModelsListed, event::ModelAdded, event::ConversationsLoaded, event::Progressed, event::Exported,
-                 event::TextRead, event::CorpusFetched, event::PlanProposed, event::RunAdvanced, event::ModelOpened,
-                 event::TextWritten, event::Replied, event::Inspected, event::ModelDescribed, event::CopiesFound,
-                 event::CheckpointsListed, event::Evaluated, event::Tokenized, event::Timed, event::GenerationTimed,
-                 event::TokenizerTimed, event::Ended>;
+                 event::TextRead, event::CorpusFetched, event::PlanProposed, event::RunAdvanced, event::Setback,
+                 event::ModelOpened, event::TextWritten, event::Replied, event::Inspected, event::ModelDescribed,
+                 event::CopiesFound, event::CheckpointsListed, event::Evaluated, event::Tokenized, event::Timed,
+                 event::GenerationTimed, event::TokenizerTimed, event::Ended>;
 
 /// Makes one visitor of several lambdas. It ignores the events that none of them takes.
 template <class... Handlers>

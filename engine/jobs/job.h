@@ -3,7 +3,7 @@
 //   co_yield next_turn;    lets other jobs run
 //   co_yield future;       does so until a worker has finished
 //   co_yield Until{test};  does so until the test holds
-//   co_yield other_job();  runs another coroutine to its end
+//   co_yield other_job();  runs another coroutine to its end, and throws what that throws
 #pragma once
 
 #include <coroutine>
@@ -37,9 +37,15 @@ public:
 
         std::suspend_always yield_value(NextTurn /*turn*/) { return {}; }
         // NOLINTEND(readability-convert-member-functions-to-static)
-        std::suspend_always yield_value(Job&& job) {
+        auto yield_value(Job&& job) {
+            struct Outcome : std::suspend_always {
+                std::exception_ptr* failure;
+                void await_resume() const {
+                    if (*failure) std::rethrow_exception(std::exchange(*failure, nullptr));
+                }
+            };
             inner = std::make_unique<Job>(std::move(job));
-            return {};
+            return Outcome{{}, &failure};
         }
         std::suspend_always yield_value(const Until& until) {
             is_ready = until.holds;
@@ -68,7 +74,11 @@ public:
     /// Takes one turn. Returns true at the end, and throws what the job throws.
     bool advance() {
         promise_type& promise = coroutine_.promise();
-        if (promise.inner && !promise.inner->advance()) return false;
+        try {
+            if (promise.inner && !promise.inner->advance()) return false;
+        } catch (...) {
+            promise.failure = std::current_exception();
+        }
         promise.inner.reset();
         promise.is_ready = nullptr;
         coroutine_.resume();

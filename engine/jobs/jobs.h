@@ -21,6 +21,11 @@ struct JobContext {
     [[nodiscard]] double seconds() const { return seconds_since(started) - seconds_lost; }
 };
 
+struct Remediable : std::runtime_error {
+    Remediable(const std::string& message, Remedy remedy) : runtime_error(message), remedy(remedy) {}
+    Remedy remedy;
+};
+
 inline gpu::Clock::time_point end_of_turn() {
     return gpu::Clock::now() + std::chrono::milliseconds(50);
 }

@@ -117,6 +117,7 @@ struct Resume {
     std::string run;
     Duration more;  ///< Without one, the run finishes its plan.
     DeviceChoice device;
+    bool skips_damaged = false;  ///< Goes back to the latest checkpoint that is whole.
 };
 
 /// A new run that goes on from a checkpoint, with the same model and text.

@@ -2,7 +2,8 @@
 #include "engine/data/preparation.h"
 #include "engine/error.h"
 #include "engine/formats/hf_config.h"
-#include "engine/jobs/training_session.h"
+#include "engine/jobs/recovery.h"
+#include "engine/jobs/trainee.h"
 #include "engine/real.h"
 #include "engine/text/stories.h"
 
@@ -98,42 +99,6 @@ Job prepare(JobContext& job, const request::Train& request, const Base& base, gp
     tokenizing.get();
 }
 
-/// `auto` means the device that the run was on, if it is still there. There it has the same kernels, if they still
-/// work.
-gpu::Device& device_to_resume_on(Devices& devices, const Run& run, DeviceChoice choice) {
-    const Workload workload{.width = run.settings.model.width};
-    if (choice.id == "cpu" || (choice.id == "auto" && run.device_id == "cpu"))
-        return devices.choose({.id = "cpu", .threads = choice.threads});
-    for (const gpu::DeviceInfo& former : devices.list()) {
-        if (former.kind == gpu::DeviceKind::cpu || former.id != run.device_id || former.name != run.device_name)
-            continue;
-        if (choice.id == "auto") choice.id = former.id;
-        const std::vector<std::string> usable = former.features();
-        const auto is_usable = [&](const std::string& feature) { return std::ranges::count(usable, feature) > 0; };
-        const std::vector<std::string>& used = run.settings.kernels;
-        if (!choice.kernels && devices.offer_for(choice.id).info.id == former.id && !used.empty() &&
-            std::ranges::all_of(used, is_usable))
-            choice.kernels = used;
-    }
-    return devices.choose(choice, workload);
-}
-
-/// The micro-batch stays, for the sake of the same rounding, unless the device is another or has less room now.
-void refit(Run& run, const RunFiles& files, gpu::Device& chosen) {
-    const gpu::DeviceInfo device = chosen.info();
-    RunSettings& settings = run.settings;
-    if (!has_precision(device, settings.precision)) settings.precision = precision_on(device, Precision::automatic);
-    const size_t base_bytes =
-        files.base ? frozen_bytes(*files.base, chosen, settings.precision, settings.origin.is_exact) : 0;
-    if (device.name != run.device_name) settings.micro_batch = 0;
-    try {
-        fit_to_device(settings, device, base_bytes);
-    } catch (const std::runtime_error&) {
-        settings.micro_batch = 0;
-        fit_to_device(settings, device, base_bytes);
-    }
-}
-
 RunSource source_of(const request::Train& request, const Base& base) {
     RunSource source{
         .text = request.text, .validation_file = request.validation_file, .config_file = request.options.config_file};
@@ -151,22 +116,6 @@ RunSource source_of(const request::Train& request, const Base& base) {
 Schedule schedule_from(Moment now, const Duration& more) {
     if (more.steps) return {.start = now, .end = {.step = now.step + *more.steps}};
     return {.start = now, .end = {.seconds = now.seconds + more.minutes.value_or(1) * 60}};
-}
-
-/// From `run.now`, which is its last checkpoint or the very start. `enter` is called once nothing more can go wrong in
-/// opening it.
-Job carry_on(JobContext& job, Run& run, const DeviceChoice& choice, std::function<void()> enter) {
-    gpu::Device& device = device_to_resume_on(job.workspace.devices(), run, choice);
-    auto reading = on_worker([&] { return RunFiles(run); });
-    co_yield reading;
-    const RunFiles files = reading.get();
-    refit(run, files, device);
-    std::shared_ptr<OpenModel> model;
-    co_yield open_trainee(job, device, run, files, model);
-    if (enter) enter();
-    model->run = run.id;
-    TrainingSession session(job, run, files, std::move(model));
-    co_yield session.train();
 }
 
 void change_rates(RunSettings& settings, const TrainOptions& options) {
@@ -215,21 +164,16 @@ Job perform(JobContext& job, const request::Train& request) {
     base = {};
     throw_if_cancelled(job.stop);
 
-    // The run enters the library only once its model is on the device, so a failure leaves nothing half made.
-    const Run run{.name = request.name,
-                  .folder = new_folder.path(),
-                  .source = source,
-                  .settings = plan.settings,
-                  .schedule = {.end = plan.end}};
-    auto reading = on_worker([&] { return RunFiles(run); });
-    co_yield reading;
-    const RunFiles files = reading.get();
-    std::shared_ptr<OpenModel> model;
-    co_yield open_trainee(job, device, run, files, model);
-    TrainingSession session(job, run, files, std::move(model));
-    session.add_to_library();
-    new_folder.keep();
-    co_yield session.train();
+    Run run{.name = request.name,
+            .folder = new_folder.path(),
+            .source = source,
+            .settings = plan.settings,
+            .schedule = {.end = plan.end}};
+    const Outset outset{.device = request.device, .planned_for = &device, .enter = [&] {
+                            run.id = library.add_run(run);
+                            new_folder.keep();
+                        }};
+    co_yield train_through_setbacks(job, run, outset);
 }
 
 Job perform(JobContext& job, const request::Resume& request) {
@@ -240,7 +184,7 @@ Job perform(JobContext& job, const request::Resume& request) {
     const auto lock = RunFolder(library.run(request.run).folder).lock(request.run);
     Run run = library.run(request.run);  // Again, now that no one else can change it.
     const bool adds = request.more.steps || request.more.minutes;
-    if (run.status == RunStatus::finished && !adds) {
+    if (run.status == RunStatus::finished && !adds && !request.skips_damaged) {
         job.emit(event::RunAdvanced{.run = run});
         co_return;
     }
@@ -248,7 +192,8 @@ Job perform(JobContext& job, const request::Resume& request) {
     const std::vector<Checkpoint> checkpoints = library.checkpoints(run.id);
     run.now = checkpoints.empty() ? Moment{} : checkpoints.back().at;
     if (adds) run.schedule = schedule_from(run.now, request.more);
-    co_yield carry_on(job, run, request.device, nullptr);
+    const Outset outset{.device = request.device, .skips_damaged = request.skips_damaged};
+    co_yield train_through_setbacks(job, run, outset);
 }
 
 Job perform(JobContext& job, const request::Fork& request) {
@@ -264,13 +209,14 @@ Job perform(JobContext& job, const request::Fork& request) {
     const RunFolder folder(new_folder.path());
     const auto lock = folder.lock(request.name);
     Run run = *from.run;
+    run.id = 0;
     run.name = request.name;
+    run.setbacks = {};
     run.folder = folder.path();
     run.status = RunStatus::training;
     run.source.parent = from.name;
     run.now = run.source.forked_at = from.checkpoint.at;
     run.schedule = schedule_from(run.now, request.options.duration);
-    run.best_bits_per_byte = from.checkpoint.bits_per_byte;
     run.settings.seed = request.seed.value_or(run.settings.seed);
     change_rates(run.settings, request.options);
 
@@ -278,11 +224,11 @@ Job perform(JobContext& job, const request::Fork& request) {
     auto copying = on_worker([&] { folder.copy_run(RunFolder(from.run->folder), run.now.step, progress, job.stop); });
     co_yield follow(job, copying, progress);
     copying.get();
-    const std::function<void()> enter = [&] {
-        run.id = library.add_fork(run, from.run->id, from.checkpoint);
-        new_folder.keep();
-    };
-    co_yield carry_on(job, run, request.device, enter);
+    const Outset outset{.device = request.device, .enter = [&] {
+                            run.id = library.add_fork(run, from.run->id, from.checkpoint);
+                            new_folder.keep();
+                        }};
+    co_yield train_through_setbacks(job, run, outset);
 }
 
 }  // namespace parrotlet

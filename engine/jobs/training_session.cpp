@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "engine/error.h"
+#include "engine/jobs/recovery.h"
 #include "engine/real.h"
 #include "engine/sample/generation.h"
+#include "engine/text/utf8.h"
 
 namespace parrotlet {
 namespace {
@@ -13,8 +15,6 @@ namespace {
 constexpr double seconds_between_reports = 0.1;
 /// The most of a run's time that each of validation, samples and saving should take.
 constexpr double share_for_chores = 0.04;
-/// Enough for the loss scale to fall from its largest to one.
-constexpr size_t most_skipped_steps = 30;
 
 std::variant<ShuffledWindows, PackedExamples> batches_of(const StoredText& text, const RunSettings& settings) {
     if (settings.converses()) return PackedExamples(text.marked(), text.starts, settings.length(), settings.seed);
@@ -23,10 +23,10 @@ std::variant<ShuffledWindows, PackedExamples> batches_of(const StoredText& text,
 
 }  // namespace
 
-TrainingSession::TrainingSession(JobContext& job, Run run, const RunFiles& files, std::shared_ptr<OpenModel> model)
+TrainingSession::TrainingSession(JobContext& job, Run& run, const RunFiles& files, std::shared_ptr<OpenModel> model)
     : job_(job),
       library_(job.workspace.library()),
-      run_(std::move(run)),
+      run_(run),
       folder_(run_.folder),
       files_(files),
       live_(std::move(model)),
@@ -40,9 +40,12 @@ TrainingSession::TrainingSession(JobContext& job, Run run, const RunFiles& files
     run_.device_id = device.id;
     run_.device_name = device.name;
     prepare_tests();
-    // A fork starts with a fresh optimiser.
-    if (run_.now.step > run_.source.forked_at.step)
-        folder_.read_optimizer(run_.now.step, live_->model.layout(), trainer_.optimizer());
+    // A fork starts with a fresh optimiser too.
+    if (run_.now.step == 0 || run_.now.step == run_.source.forked_at.step) return;
+    if (!folder_.read_optimizer(run_.now.step, live_->model.layout(), trainer_.optimizer()))
+        note_setback(job_, run_,
+                     fmt::format("the checkpoint at step {} has only its weights, so the optimiser starts afresh",
+                                 run_.now.step));
 }
 
 /// One scorer takes the validation text and then the general one, so that they share its memory.
@@ -72,17 +75,26 @@ Job TrainingSession::test_the_base() {
     }
 }
 
-void TrainingSession::add_to_library() {
-    live_->run = run_.id = library_.add_run(run_);
+/// So that the run goes on as if it had never been broken off.
+void TrainingSession::recall_history() {
+    library_.rewind(run_.id, run_.now.step);
+    run_.best_bits_per_byte = library_.run(run_.name).best_bits_per_byte;
+    constexpr size_t few = DivergenceWatch::patience;
+    for (const size_t first : {size_t{1}, std::max(run_.now.step, 2 * few) - few + 1}) {
+        for (const Metric& metric : library_.metrics(run_.id, first, few)) {
+            watch_.see(metric.loss, metric.gradient_norm);
+            latest_ = metric;
+        }
+    }
+    for (const Metric& metric : library_.tests(run_.id)) validated_step_ = metric.at.step;
 }
 
 Job TrainingSession::train() {
-    library_.rewind(run_.id, run_.now.step);
-    for (const Metric& metric : library_.metrics(run_.id, run_.now.step, 1)) latest_ = metric;
-    for (const Metric& metric : library_.tests(run_.id)) validated_step_ = metric.at.step;
+    live_->run = run_.id;
+    recall_history();
     job_.workspace.set_live_model(live_);
     update_clock();
-    report();
+    co_yield report();
     if (run_.now.step == 0) co_yield write_sample();
     if (run_.now.step == 0 && files_.base) co_yield test_the_base();
 
@@ -102,12 +114,14 @@ Job TrainingSession::train() {
         co_yield wind_up();
         co_return;
     }
+    collect_step();
+    watch_.throw_if_diverged(run_.now.step, true);
     if (validated_step_ != run_.now.step) co_yield validate();
     co_yield save();
     co_yield write_sample();
     co_yield finish_saving();
     run_.status = validated_step_ == run_.now.step ? RunStatus::finished : RunStatus::paused;
-    report();
+    co_yield report();
 }
 
 /// A stopped run is validated only once it is saved and shown as stopped, so that no one waits for that.
@@ -115,13 +129,13 @@ Job TrainingSession::wind_up() {
     co_yield save();
     co_yield finish_saving();
     run_.status = job_.interruption == Interruption::pause ? RunStatus::paused : RunStatus::stopped;
-    report();
+    co_yield report();
     if (validated_step_ == run_.now.step) co_return;
     co_yield validate();
     if (validated_step_ != run_.now.step) co_return;
     note_validation();
-    report();
-    library_.add_checkpoint(run_, being_saved_);
+    co_yield report();
+    co_yield insist_on(&TrainingSession::record_checkpoint);
 }
 
 Job TrainingSession::do_chores() {
@@ -132,7 +146,7 @@ Job TrainingSession::do_chores() {
     if (sample_is_due()) co_yield write_sample();
     if (saving_.valid() && Job::has_finished(saving_)) co_yield finish_saving();
     if (save_is_due()) co_yield save();
-    if (seconds_since(reported_at_) >= seconds_between_reports) report();
+    if (seconds_since(reported_at_) >= seconds_between_reports) co_yield report();
 }
 
 Batch TrainingSession::next_batch() {
@@ -176,11 +190,8 @@ Job TrainingSession::take_step() {
 void TrainingSession::collect_step() {
     if (!unfinished_result_.valid()) return;
     const StepResult result = unfinished_result_.get();
-    skipped_in_a_row_ = result.skipped ? skipped_in_a_row_ + 1 : 0;
-    if (skipped_in_a_row_ == most_skipped_steps) {
-        fail("training diverged at step {}: the gradient is no longer finite. Start again with a lower learning rate",
-             unfinished_.at.step);
-    }
+    watch_.see(result.loss, result.gradient_norm);
+    watch_.throw_if_diverged(unfinished_.at.step);
     latest_ = unfinished_;
     latest_.loss = result.loss;
     latest_.gradient_norm = result.gradient_norm;
@@ -224,7 +235,7 @@ Job TrainingSession::write_sample() {
     collect_step();
     const double start = job_.seconds();
     sampled_progress_ = run_.progress;
-    if (skipped_in_a_row_ > 0) co_return;  // The model's predictions may not be finite either.
+    if (!watch_.is_calm()) co_return;  // The model's predictions may not be finite either.
     const RunSettings& settings = run_.settings;
     const Tokenizer& tokenizer = files_.tokenizer;
     Sampling sampling{.tokens = settings.tokenizer == TokenizerKind::characters ? 200U : 80U, .seed = settings.seed};
@@ -250,10 +261,15 @@ Job TrainingSession::save() {
     being_saved_ = {.at = run_.now, .kept = every != 0 && run_.now.step % every == 0};
     note_validation();
     saved_at_ = run_.now;
+    start_writing();
+}
+
+void TrainingSession::start_writing() {
     const auto start = gpu::Clock::now();
-    auto snapshot = std::make_unique<Snapshot>(live_->model, trainer_.optimizer());
-    saving_ = on_worker([folder = folder_, step = run_.now.step, snapshot = std::move(snapshot), start]() mutable {
-        folder.write_checkpoint(step, *std::exchange(snapshot, nullptr));
+    if (!snapshot_) snapshot_ = std::make_shared<Snapshot>(live_->model, trainer_.optimizer());
+    saving_ = on_worker([folder = folder_, step = being_saved_.at.step, snapshot = snapshot_, start] {
+        if (!snapshot->is_finite()) throw Diverged(step);
+        folder.write_checkpoint(step, *snapshot);
         return seconds_since(start);
     });
 }
@@ -267,10 +283,52 @@ void TrainingSession::note_validation() {
 
 Job TrainingSession::finish_saving() {
     if (!saving_.valid()) co_return;
+    co_yield insist_on(&TrainingSession::finish_writing);
+    co_yield report();  // A checkpoint's metrics are stored before it is.
+    co_yield insist_on(&TrainingSession::record_checkpoint);
+}
+
+/// While the disk refuses, training stands still with all that it has learned, and its clock too.
+Job TrainingSession::insist_on(Job (TrainingSession::*write)()) {
+    for (bool has_waited = false;; has_waited = true) {
+        const double before = job_.seconds();
+        try {
+            co_yield std::invoke(write, this);
+            if (has_waited) job_.emit(event::Setback{});
+            co_return;
+        } catch (const std::exception& error) {
+            if (!is_refusal_to_write(error)) throw;
+            const std::string cause = repair_utf8(error.what());
+            if (job_.stop.stop_requested()) fail("the run cannot be saved ({}). It keeps its last checkpoint", cause);
+            if (!has_waited) {
+                job_.emit(event::Setback{
+                    .text =
+                        fmt::format("the run cannot be saved ({}). It waits, and goes on by itself once it can", cause),
+                    .waits = true});
+            }
+        }
+        const auto next_try = gpu::Clock::now() + std::chrono::seconds(1);
+        const Until due{[&] { return gpu::Clock::now() >= next_try || job_.stop.stop_requested(); }};
+        co_yield due;
+        job_.seconds_lost += job_.seconds() - before;
+    }
+}
+
+Job TrainingSession::finish_writing() {
+    if (!saving_.valid()) start_writing();
     co_yield saving_;
     save_seconds_ = saving_.get();
-    report();  // A checkpoint's metrics are stored before it is.
+    snapshot_.reset();
+}
+
+Job TrainingSession::record_checkpoint() {
     library_.add_checkpoint(run_, being_saved_);
+    co_return;
+}
+
+Job TrainingSession::record_progress() {
+    library_.update_run(run_, unreported_.metrics, unreported_.samples);
+    co_return;
 }
 
 /// Only a first, timed plan: a number of steps, or more time for a finished run, is the user's own decision.
@@ -308,7 +366,8 @@ bool TrainingSession::save_is_due() const {
     const bool is_best = run_.settings.validation_judges() && latest_.validation &&
                          latest_.validation->bits_per_byte < run_.best_bits_per_byte.value_or(INFINITY);
     const double interval = std::clamp(save_seconds_ / share_for_chores, 30.0, 600.0);
-    return is_best || (every != 0 && run_.now.step % every == 0) || run_.now.seconds - saved_at_.seconds >= interval;
+    return is_best || (every != 0 && run_.now.step % every == 0) ||
+           (run_.now.seconds - saved_at_.seconds >= interval && watch_.is_calm());
 }
 
 double TrainingSession::validation_guess() const {
@@ -339,9 +398,9 @@ void TrainingSession::update_clock() {
     run_.progress = run_.schedule.progress(run_.now, closing_seconds());
 }
 
-void TrainingSession::report() {
+Job TrainingSession::report() {
     run_.now.seconds = resumed_at_.seconds + job_.seconds();
-    library_.update_run(run_, unreported_.metrics, unreported_.samples);
+    co_yield insist_on(&TrainingSession::record_progress);
     unreported_.run = run_;
     unreported_.tokens = tokens_learned_;
     if (run_.now.step > resumed_at_.step && run_.progress > first_progress_) {

@@ -4,6 +4,7 @@
 
 #include "engine/jobs/trainee.h"
 #include "engine/sample/decoder.h"
+#include "engine/train/divergence.h"
 #include "engine/train/packing.h"
 #include "engine/train/scorer.h"
 #include "engine/train/trainer.h"
@@ -12,15 +13,15 @@ namespace parrotlet {
 
 class TrainingSession {
 public:
-    /// The caller holds the run's lock, and `run.now` is its last checkpoint or the very start.
-    TrainingSession(JobContext& job, Run run, const RunFiles& files, std::shared_ptr<OpenModel> model);
+    /// The caller holds the run's lock, and `run.now` is a checkpoint or the very start. The session moves `run` on.
+    TrainingSession(JobContext& job, Run& run, const RunFiles& files, std::shared_ptr<OpenModel> model);
 
-    /// For a new run, before `train`.
-    void add_to_library();
+    /// The run must be in the library by now.
     Job train();
 
 private:
     void prepare_tests();
+    void recall_history();
     Job test_the_base();
     Batch next_batch();
     Job take_step();
@@ -31,8 +32,15 @@ private:
     Job write_sample();
     Job save();
     void note_validation();
+    void start_writing();
     Job finish_saving();
     Job wind_up();
+    Job report();
+
+    Job insist_on(Job (TrainingSession::*write)());
+    Job finish_writing();
+    Job record_checkpoint();
+    Job record_progress();
 
     void wind_down_if_memorising();
     [[nodiscard]] bool validation_is_due() const;
@@ -42,11 +50,10 @@ private:
     [[nodiscard]] double closing_seconds() const;
     void excuse_standstill();
     void update_clock();
-    void report();
 
     JobContext& job_;
     Library& library_;
-    Run run_;
+    Run& run_;
     RunFolder folder_;
     const RunFiles& files_;
     std::shared_ptr<OpenModel> live_;
@@ -64,7 +71,7 @@ private:
     Metric unfinished_;  ///< Of the step after that, which the device may still be working on.
     std::future<StepResult> unfinished_result_;
     size_t tokens_learned_ = 0;
-    size_t skipped_in_a_row_ = 0;
+    DivergenceWatch watch_;
     size_t worse_in_a_row_ = 0;
 
     size_t validated_step_ = 0;
@@ -82,7 +89,8 @@ private:
     gpu::Clock::time_point reported_at_;
 
     Checkpoint being_saved_;
-    std::future<double> saving_;  ///< Gives the seconds that the writing took.
+    std::shared_ptr<const Snapshot> snapshot_;  ///< Of that, until it is on disk.
+    std::future<double> saving_;                ///< Gives the seconds that the writing took.
 };
 
 }  // namespace parrotlet

@@ -41,7 +41,14 @@ fs::file_time_type last_change(const fs::path& path) {
 }  // namespace
 
 ModelFile ModelLocation::read() const {
-    return run ? RunFolder(run->folder).open_checkpoint(checkpoint.at.step, run->settings) : open_model_file(path);
+    try {
+        return run ? RunFolder(run->folder).open_checkpoint(checkpoint.at.step, run->settings) : open_model_file(path);
+    } catch (const Damaged& damage) {
+        if (other_steps.empty()) throw;
+        const auto later = std::ranges::upper_bound(other_steps, checkpoint.at.step);
+        const size_t nearest = later == other_steps.begin() ? *later : *std::prev(later);
+        fail("{}. The run also has a checkpoint at step {} ({}@{})", damage.what(), nearest, name, nearest);
+    }
 }
 
 Tokenizer ModelLocation::read_tokenizer() const {
@@ -75,9 +82,11 @@ ModelLocation Workspace::locate(const std::string& model, bool needs_weights) {
         at = std::string::npos;
     if (const std::optional<Run> run = library().find_run(model.substr(0, at))) {
         ModelLocation location{.run = run, .name = run->name};
-        if (needs_weights)
-            location.checkpoint = choose_checkpoint(library().checkpoints(run->id), run->name,
-                                                    at == std::string::npos ? "" : model.substr(at + 1));
+        if (!needs_weights) return location;
+        const std::vector<Checkpoint> all = library().checkpoints(run->id);
+        location.checkpoint = choose_checkpoint(all, run->name, at == std::string::npos ? "" : model.substr(at + 1));
+        for (const Checkpoint& each : all) location.other_steps.push_back(each.at.step);
+        std::erase(location.other_steps, location.checkpoint.at.step);
         return location;
     }
     const std::vector<ImportedModel> listed = library().models();

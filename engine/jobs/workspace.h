@@ -24,6 +24,7 @@ struct OpenModel {
 struct ModelLocation {
     std::optional<Run> run;
     Checkpoint checkpoint;
+    std::vector<size_t> other_steps;  ///< Of the run's checkpoints, to offer if this one is damaged.
     std::string name;
     std::filesystem::path path;  ///< Of an imported model.
 
@@ -59,6 +60,10 @@ public:
     Job load_model(const ModelFile& file, ModelChoice choice, ModelUse use, std::stop_token stop,
                    std::optional<Model>& model);
     void close_models() { latest_ = {}; }
+    void abandon_gpus() {
+        close_models();
+        devices_.abandon_gpus();
+    }
 
     /// Makes its run's name stand for this model, for as long as the trainer holds it.
     void set_live_model(const std::shared_ptr<const OpenModel>& model) { live_model_ = model; }

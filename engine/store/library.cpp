@@ -102,7 +102,7 @@ std::vector<Run> Library::runs_named(const std::optional<std::string>& name) {
     std::vector<Run> runs;
     Query query(*database_,
                 "SELECT id, name, folder, status, device_id, device_name, settings, schedule, step, seconds, progress,"
-                " (SELECT min(bits_per_byte) FROM checkpoints WHERE run = id), source"
+                " (SELECT min(bits_per_byte) FROM checkpoints WHERE run = id), source, setbacks"
                 " FROM runs WHERE ?1 IS NULL OR name = ?1 ORDER BY id DESC",
                 name);
     while (query.executeStep()) {
@@ -117,7 +117,8 @@ std::vector<Run> Library::runs_named(const std::optional<std::string>& name) {
                 .schedule = json::parse(query.text(7)),
                 .now = query.moment(8),
                 .progress = query.number(10),
-                .best_bits_per_byte = query.optional_number(11)};
+                .best_bits_per_byte = query.optional_number(11),
+                .setbacks = json::parse(query.text(13))};
         if (run.status == RunStatus::training && !RunFolder(run.folder).is_locked())
             run.status = RunStatus::interrupted;
         runs.push_back(std::move(run));
@@ -210,7 +211,7 @@ void Library::prune_run(const Run& run) {
     const auto lock = lock_if_there(run);
     SQLite::Transaction transaction(*database_);
     Query(*database_, "UPDATE checkpoints SET kept = 0 WHERE run = ?", run.id).exec();
-    drop_spare_checkpoints(run, transaction);
+    drop_spare_checkpoints(run, 1, transaction);
 }
 
 void Library::update_run(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples) {
@@ -220,9 +221,9 @@ void Library::update_run(const Run& run, const std::vector<Metric>& metrics, con
     Query(
         *database_,
         "UPDATE runs SET status = ?, device_id = ?, device_name = ?, settings = ?, schedule = ?, step = ?, seconds = ?,"
-        " progress = ? WHERE id = ?",
+        " progress = ?, setbacks = ? WHERE id = ?",
         name_of(run.status), run.device_id, run.device_name, json(run.settings).dump(), json(run.schedule).dump(),
-        run.now.step, run.now.seconds, run.progress, run.id)
+        run.now.step, run.now.seconds, run.progress, json(run.setbacks).dump(), run.id)
         .exec();
     Query add_metric(*database_, "REPLACE INTO metrics VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     for (const Metric& metric : metrics) {
@@ -241,8 +242,8 @@ void Library::update_run(const Run& run, const std::vector<Metric>& metrics, con
 }
 
 void Library::rewind(RunId run, size_t step) {
-    Query(*database_, "DELETE FROM metrics WHERE run = ? AND step > ?", run, step).exec();
-    Query(*database_, "DELETE FROM samples WHERE run = ? AND step > ?", run, step).exec();
+    for (const char* table : {"checkpoints", "metrics", "samples"})
+        Query(*database_, fmt::format("DELETE FROM {} WHERE run = ? AND step > ?", table).c_str(), run, step).exec();
 }
 
 std::vector<Metric> Library::metrics(RunId run, size_t first_step, size_t most) {
@@ -271,17 +272,17 @@ void Library::add_checkpoint(const Run& run, const Checkpoint& checkpoint) {
         Query(*database_, "UPDATE checkpoints SET bits_per_byte = NULL WHERE run = ? AND step < ?", run.id,
               checkpoint.at.step)
             .exec();
-    drop_spare_checkpoints(run, transaction);
+    drop_spare_checkpoints(run, 2, transaction);
 }
 
 /// The records go before the files, so that none ever names a file that is gone.
-void Library::drop_spare_checkpoints(const Run& run, SQLite::Transaction& transaction) {
+void Library::drop_spare_checkpoints(const Run& run, std::ptrdiff_t latest_to_keep, SQLite::Transaction& transaction) {
     const std::vector<Checkpoint> all = checkpoints(run.id);
     if (all.empty()) return;
     const Checkpoint& best = best_of(all);
     std::vector<size_t> remaining;
     for (const Checkpoint& each : all) {
-        if (each.kept || &each == &best || &each == &all.back()) {
+        if (each.kept || &each == &best || &all.back() - &each < latest_to_keep) {
             remaining.push_back(each.at.step);
         } else {
             Query(*database_, "DELETE FROM checkpoints WHERE run = ? AND step = ?", run.id, each.at.step).exec();

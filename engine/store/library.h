@@ -36,14 +36,14 @@ public:
 
     /// Stores how far a run has come, with its new metrics and samples. A step that is stored already is replaced.
     void update_run(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples);
-    /// Forgets the metrics and samples after `step`, which a resumed run makes again.
+    /// Forgets the metrics, samples and checkpoints after `step`, which a resumed run makes again.
     void rewind(RunId run, size_t step);
     std::vector<Metric> metrics(RunId run, size_t first_step, size_t most);
     /// Those of the steps after which the model was tested.
     std::vector<Metric> tests(RunId run);
     std::vector<Sample> samples(RunId run);
 
-    /// Records a checkpoint whose files are on disk, and removes those that are now neither best, last nor kept.
+    /// Records a checkpoint whose files are on disk, and removes all but the best, the kept and the last two.
     void add_checkpoint(const Run& run, const Checkpoint& checkpoint);
     /// By step.
     std::vector<Checkpoint> checkpoints(RunId run);
@@ -68,7 +68,7 @@ public:
     void delete_conversation(std::int64_t conversation);
 
 private:
-    void drop_spare_checkpoints(const Run& run, SQLite::Transaction& transaction);
+    void drop_spare_checkpoints(const Run& run, std::ptrdiff_t latest_to_keep, SQLite::Transaction& transaction);
     std::vector<Run> runs_named(const std::optional<std::string>& name);
 
     std::filesystem::path runs_folder_;

@@ -38,6 +38,7 @@ struct Run {
     Moment now;
     double progress = 0;
     std::optional<double> best_bits_per_byte;
+    std::vector<std::string> setbacks;  ///< Each time that it had to go back, and why.
 
     /// A timed run winds down before its time once it could only memorise.
     [[nodiscard]] bool ended_early() const {

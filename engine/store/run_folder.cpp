@@ -1,6 +1,7 @@
 #include "engine/store/run_folder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <set>
 
@@ -59,6 +60,10 @@ Snapshot::Snapshot(const Model& model, const Optimizer& optimizer)
       first_moments(optimizer.first_moments.read()),
       second_moments(optimizer.second_moments.read()),
       state(optimizer.state.read()) {}
+
+bool Snapshot::is_finite() const {
+    return std::ranges::all_of(weights, [](float weight) { return std::isfinite(weight); });
+}
 
 void StoredText::release() const {
     constexpr size_t large = 16 << 20;
@@ -209,6 +214,12 @@ ModelFile RunFolder::open_checkpoint(size_t step, const RunSettings& settings) c
 }
 
 void RunFolder::write_checkpoint(size_t step, const Snapshot& snapshot) const {
+    // So that each new try does not fill the disk to the brim. Some file systems do not tell their size.
+    const size_t bytes = 3 * snapshot.weights.size() * sizeof(float);
+    if (const fs::space_info disk = fs::space(path_); disk.capacity > 0 && disk.free < bytes)
+        throw std::system_error(
+            std::make_error_code(std::errc::no_space_on_device),
+            fmt::format("cannot write {} MB in {}", gpu::divide_up(bytes, 1'000'000), path_.string()));
     std::vector<NamedTensor> weights;
     add_tensors(weights, "", snapshot.layout, snapshot.weights);
     write_safetensors(checkpoint_file(step, "weights"), weights);
@@ -224,11 +235,13 @@ void RunFolder::read_weights(size_t step, Model& model) const {
     model.round_weights();
 }
 
-void RunFolder::read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const {
+bool RunFolder::read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const {
+    if (!fs::exists(checkpoint_file(step, "optimizer"))) return false;
     const SafetensorsFile file(checkpoint_file(step, "optimizer"));
     optimizer.state.write_bytes(file.floats("state", optimizer.state.size()));
     load_tensors(file, "first_moment.", layout, optimizer.first_moments);
     load_tensors(file, "second_moment.", layout, optimizer.second_moments);
+    return true;
 }
 
 size_t RunFolder::bytes_of(const std::string& prefix) const {
@@ -243,6 +256,7 @@ size_t RunFolder::bytes_of(const std::string& prefix) const {
 
 void RunFolder::keep_only(const std::vector<size_t>& steps) const {
     std::set<fs::path> wanted{checkpoint_file(steps.back(), "optimizer")};
+    if (steps.size() > 1) wanted.insert(checkpoint_file(steps[steps.size() - 2], "optimizer"));
     for (const size_t step : steps) wanted.insert(checkpoint_file(step, "weights"));
     for (const fs::path& file : fs::directory_iterator(path_)) {
         if (file.filename().string().starts_with("step-") && !wanted.contains(file)) fs::remove(file);

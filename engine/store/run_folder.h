@@ -13,6 +13,8 @@ namespace parrotlet {
 struct Snapshot {
     Snapshot(const Model& model, const Optimizer& optimizer);
 
+    [[nodiscard]] bool is_finite() const;
+
     Layout layout;
     std::vector<float> weights, first_moments, second_moments, state;
 };
@@ -70,11 +72,12 @@ public:
     void write_checkpoint(size_t step, const Snapshot& snapshot) const;
     [[nodiscard]] ModelFile open_checkpoint(size_t step, const RunSettings& settings) const;
     void read_weights(size_t step, Model& model) const;
-    void read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const;
+    /// False if the checkpoint has only its weights.
+    [[nodiscard]] bool read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const;
 
     [[nodiscard]] size_t bytes() const { return bytes_of(""); }
     [[nodiscard]] size_t checkpoint_bytes(size_t step) const { return bytes_of("step-" + std::to_string(step) + '.'); }
-    /// Removes every checkpoint file but the weights of these steps, and the optimiser of the last.
+    /// Removes every checkpoint file but the weights of these steps, and the optimisers of the last two.
     void keep_only(const std::vector<size_t>& steps) const;
 
 private:

@@ -1,7 +1,9 @@
 #include "engine/store/schema.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
+#include <sqlite3.h>
 
+#include <algorithm>
 #include <array>
 #include <thread>
 
@@ -97,6 +99,7 @@ constexpr std::array migrations{R"sql(
     ALTER TABLE metrics ADD COLUMN expert_loads TEXT;
     ALTER TABLE runs ADD COLUMN source TEXT NOT NULL DEFAULT '{}';
     ALTER TABLE runs ADD COLUMN notes TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD COLUMN setbacks TEXT NOT NULL DEFAULT '[]';
 )sql"};
 
 size_t format_of(SQLite::Database& database) {
@@ -112,6 +115,8 @@ void migrate(SQLite::Database& database) {
     while (!(turn = system::FileLock::try_lock(database.getFilename() + "-lock"))) {
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
+    if (database.execAndGet("PRAGMA quick_check(1)").getString() != "ok")
+        fail("{} is damaged; put a backup of the library in its place", database.getFilename());
     database.exec("PRAGMA journal_mode = WAL");
     database.exec("PRAGMA foreign_keys = OFF");  // Or dropping a table to remake it would empty those that refer to it.
     for (size_t format = format_of(database); format < migrations.size(); ++format) {
@@ -122,7 +127,21 @@ void migrate(SQLite::Database& database) {
     }
 }
 
+bool is_one_of(const std::exception& error, std::initializer_list<int> codes) {
+    const auto* of_database = dynamic_cast<const SQLite::Exception*>(&error);
+    return of_database != nullptr && std::ranges::count(codes, of_database->getErrorCode()) != 0;
+}
+
 }  // namespace
+
+bool is_damage_to_the_database(const std::exception& error) {
+    return is_one_of(error, {SQLITE_CORRUPT, SQLITE_NOTADB});
+}
+
+bool is_refusal_to_write(const std::exception& error) {
+    return dynamic_cast<const std::system_error*>(&error) != nullptr ||
+           is_one_of(error, {SQLITE_FULL, SQLITE_READONLY, SQLITE_IOERR, SQLITE_CANTOPEN, SQLITE_BUSY});
+}
 
 std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& path) {
     constexpr int wait_for_others_ms = 30'000;

@@ -48,8 +48,8 @@ Allocation Context::allocate(size_t bytes) {
         }
     } catch (const vk::OutOfDeviceMemoryError&) {  // NOLINT(bugprone-empty-catch): it gets the message below
     }
-    throw std::runtime_error(fmt::format("{} has no room for another {} MB; choose a smaller model, context or batch",
-                                         offer().info.name, divide_up(bytes, 1'000'000)));
+    throw NoRoom(fmt::format("{} has no room for another {} MB; choose a smaller model, context or batch",
+                             offer().info.name, divide_up(bytes, 1'000'000)));
 }
 
 void Context::release(const Allocation& allocation) noexcept {

@@ -6,6 +6,10 @@
 
 namespace parrotlet::gpu::vulkan {
 
+struct NoRoom : std::runtime_error {
+    using runtime_error::runtime_error;
+};
+
 struct Allocation {
     vk::raii::DeviceMemory memory{nullptr};
     vk::raii::Buffer buffer{nullptr};

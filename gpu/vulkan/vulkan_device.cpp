@@ -97,6 +97,13 @@ std::unique_ptr<Device> open_vulkan(size_t index, const VulkanOptions& options) 
     return std::make_unique<VulkanDevice>(context, tuning.kernels_for(context->offer().info.name, options.features));
 }
 
+Fault fault_behind(const std::exception& error) {
+    if (dynamic_cast<const vk::DeviceLostError*>(&error) != nullptr) return Fault::lost;
+    const bool is_full = dynamic_cast<const NoRoom*>(&error) != nullptr ||
+                         dynamic_cast<const vk::OutOfDeviceMemoryError*>(&error) != nullptr;
+    return is_full ? Fault::exhausted : Fault::none;
+}
+
 Tuning tune_vulkan(size_t index, const VulkanOptions& options) {
     return tune_and_keep(std::make_shared<Context>(index, options), {}, options.features.value_or(all_features),
                          options);

@@ -34,6 +34,10 @@ std::vector<vulkan::Offer> list_vulkan_devices(const std::filesystem::path& cach
 /// `index` is a position in that list. A device is tuned when it is first opened. Throws if no kernels work on it.
 std::unique_ptr<Device> open_vulkan(size_t index, const VulkanOptions& options = {});
 
+enum class Fault : std::uint8_t { none, lost, exhausted };
+/// What a failure says of the device that it came from. One that is lost has to be opened again.
+Fault fault_behind(const std::exception& error);
+
 /// Tunes a device afresh, whatever is cached.
 vulkan::Tuning tune_vulkan(size_t index, const VulkanOptions& options);
 

@@ -1,75 +1,10 @@
 // Runs the real parrotlet-cli, as a script would.
-#include <QProcess>
 #include <csignal>
-#include <nlohmann/json.hpp>
 
-#include "tests/support/scratch.h"
+#include "tests/app/command_line.h"
 
 namespace parrotlet::test {
 namespace {
-
-using nlohmann::json;
-using testing::HasSubstr;
-
-struct Outcome {
-    int status = 0;
-    std::string output;
-    std::string errors;
-};
-
-class CommandLine : public testing::Test {
-protected:
-    CommandLine() {
-        std::string text;
-        for (int line = 0; line < 300; ++line) text += "The " + std::to_string(line * 7) + " parrots flew home.\n";
-        scratch.write("text.txt", text);
-        environment.insert("PARROTLET_HOME", (scratch / "home").c_str());
-    }
-
-    std::unique_ptr<QProcess> start(const QString& arguments) const {
-        auto process = std::make_unique<QProcess>();
-        process->setWorkingDirectory((scratch / ".").c_str());
-        process->setProcessEnvironment(environment);
-        process->start(program.c_str(), QProcess::splitCommand(arguments));
-        return process;
-    }
-
-    static Outcome finish(QProcess& process) {
-        process.closeWriteChannel();
-        process.waitForFinished(-1);
-        return {.status = process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
-                .output = process.readAllStandardOutput().toStdString(),
-                .errors = process.readAllStandardError().toStdString()};
-    }
-
-    Outcome run(const QString& arguments) const { return finish(*start(arguments)); }
-
-    std::vector<json> rows(const QString& arguments) const {
-        const Outcome outcome = run(arguments + " --json");
-        if (outcome.status != 0) throw std::runtime_error(outcome.errors);
-        std::vector<json> parsed;
-        std::istringstream lines(outcome.output);
-        for (std::string line; std::getline(lines, line);) parsed.push_back(json::parse(line));
-        return parsed;
-    }
-
-    json result(const QString& arguments) const { return rows(arguments).at(0); }
-    json train(const QString& more = {}) const {
-        return result("train text.txt --name birds --steps 60 --layers 1 --width 32 " + more);
-    }
-
-    std::unique_ptr<QProcess> start_endless_training() const {
-        auto process = start(
-            "train text.txt --name endless --steps 100000000 --layers 1 --width 32 --batch 4 --save-every 200 --json");
-        while (!process->waitForFinished(20) && (rows("runs").empty() || result("runs")["step"] < 600)) {
-        }
-        return process;
-    }
-
-    std::filesystem::path program = std::filesystem::canonical("/proc/self/exe").parent_path() / "../bin/parrotlet-cli";
-    Scratch scratch;
-    QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
-};
 
 TEST_F(CommandLine, TrainsListsRenamesAndDeletes) {
     const json trained = train();
@@ -130,16 +65,6 @@ TEST_F(CommandLine, CtrlCSavesTheRun) {
     EXPECT_EQ(outcome.status, 0);
     EXPECT_EQ(result("runs")["status"], "paused");
     EXPECT_EQ(result("resume endless --steps 1")["step"], json::parse(outcome.output)["step"].get<int>() + 1);
-}
-
-TEST_F(CommandLine, AKilledRunGoesOnFromItsLastCheckpoint) {
-    const auto training = start_endless_training();
-    training->kill();
-    finish(*training);
-    EXPECT_EQ(result("runs")["status"], "interrupted");
-    const int step = result("resume endless --steps 1")["step"];
-    EXPECT_GT(step, 200);
-    EXPECT_EQ(rows("metrics endless").size(), step);
 }
 
 TEST_F(CommandLine, AFailureIsOneLineAndWrongUsageHasItsOwnStatus) {

@@ -46,6 +46,17 @@ public:
         return await<Kind>(job);
     }
 
+    /// Of the jobs that have ended so far.
+    std::vector<std::string> errors() {
+        const std::scoped_lock lock(mutex_);
+        std::vector<std::string> all;
+        for (const auto& [job, events] : events_) {
+            const auto* ended = events.empty() ? nullptr : std::get_if<event::Ended>(&events.back());
+            if (ended != nullptr && !ended->error.empty()) all.push_back(ended->error);
+        }
+        return all;
+    }
+
 private:
     std::mutex mutex_;
     std::condition_variable arrived_;

@@ -226,7 +226,7 @@ TEST_F(Jobs, TheBestCheckpointOutlivesWorseOnes) {
     remove_restraints(request.options);
     const parrotlet::Run run = train(request);
     const std::vector<Checkpoint> checkpoints = Library(scratch / "home").checkpoints(run.id);
-    ASSERT_EQ(checkpoints.size(), 3);
+    ASSERT_THAT(checkpoints.size(), testing::AnyOf(3, 4)) << "the best, the one asked for, and the last two";
     EXPECT_EQ(checkpoints.front().bits_per_byte, run.best_bits_per_byte);
     EXPECT_LT(run.best_bits_per_byte, checkpoints.back().bits_per_byte);
 

@@ -1,6 +1,7 @@
 #include "app/window/pages/comparison_page.h"
 
 #include <QHeaderView>
+#include <QHideEvent>
 
 #include "app/window/strings.h"
 #include "app/window/view_models/run_facts.h"

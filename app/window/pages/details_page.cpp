@@ -125,9 +125,10 @@ void DetailsPage::show_checkpoints(const event::CheckpointsListed& listed) {
     for (size_t index = 0; index < all.size(); ++index) {
         const Checkpoint& checkpoint = all[index];
         const bool is_best = &checkpoint == &best_of(all), is_last = index + 1 == all.size();
-        const QString role = is_best   ? (is_last ? tr("best and last") : tr("best"))
-                             : is_last ? tr("last")
-                                       : tr("asked for");
+        const QString role = is_best           ? (is_last ? tr("best and last") : tr("best"))
+                             : is_last         ? tr("last")
+                             : checkpoint.kept ? tr("asked for")
+                                               : tr("spare");
         if (!is_best && !is_last) spare_bytes_ += listed.bytes[index];
         steps_.push_back(checkpoint.at.step);
         contents.rows << tr("Step %1").arg(whole_number(checkpoint.at.step));

@@ -46,13 +46,15 @@ RunPage::RunPage(EngineBridge& engine, RunList& runs, Training& training)
     connect(&training, &Training::advanced, this,
             [this](const event::RunAdvanced& progress) { seconds_left_ = progress.seconds_left; });
     connect(&training, &Training::state_changed, this, [this] {
-        if (training_errors_.erase(training_.run()) != 0) error_->report({});
+        if (troubles_.erase(training_.run()) != 0) error_->report({});
         seconds_left_ = 0;
         update_header();
     });
-    connect(&training, &Training::failed, this, [this](const std::string& error, const Training::Waiting& wanted) {
-        if (wanted.run != 0) training_errors_[wanted.run] = error;
-        if (wanted.run != 0 && wanted.run == run().id) error_->report(error);
+    connect(&training, &Training::failed, this, [this](const event::Ended& failure, const Training::Waiting& wanted) {
+        note_trouble(wanted.run, {.text = failure.error, .remedy = failure.remedy});
+    });
+    connect(&training, &Training::set_back, this, [this](const event::Setback& setback) {
+        note_trouble(training_.run(), {.text = setback.text, .waits = setback.waits});
     });
     update_header();
 }
@@ -72,9 +74,13 @@ void RunPage::make_actions() {
     stop_ = make_action("stop", tr("S&top"), Qt::CTRL | Qt::Key_Period,
                         [this] { training_.interrupt(Interruption::stop); });
     resume_ = make_action("resume", tr("Res&ume"), Qt::CTRL | Qt::Key_R, [this] { resume({}); });
+    resume_on_cpu_ =
+        make_action("resume_on_cpu", tr("Resume on the CPU"), {}, [this] { resume({.device = {.id = "cpu"}}); });
+    resume_earlier_ =
+        make_action("resume_earlier", tr("Go back and resume"), {}, [this] { resume({.skips_damaged = true}); });
     extend_ = make_action("extend", tr("Train &more…"), {}, [this] {
         if (const auto minutes = ask_for_minutes(this, tr("Train for how many more minutes?")))
-            resume({.minutes = minutes});
+            resume({.more = {.minutes = minutes}});
     });
     auto* others = new QMenu(tr("&Compare with"), this);
     connect(others, &QMenu::aboutToShow, this, [this, others] { list_others(*others); });
@@ -129,7 +135,7 @@ void RunPage::list_others(QMenu& menu) {
 
 void RunPage::show_run(const Run& run) {
     if (run.id == watched_.run().id) return;
-    error_->report(training_errors_[run.id]);
+    error_->report(troubles_[run.id].text);
     watched_.watch(run);
     chat_->show_partner(partner_for(run));
     inspect_->show_model(run.name, true, to_qt(run.settings.sample_prompt));
@@ -140,8 +146,16 @@ void RunPage::show_progress() {
     tabs_->setFocus();
 }
 
-void RunPage::resume(const Duration& more) {
-    training_.start({.name = run().name, .request = request::Resume{.run = run().name, .more = more}, .run = run().id});
+void RunPage::resume(request::Resume request) {
+    request.run = run().name;
+    training_.start({.name = run().name, .request = request, .run = run().id});
+}
+
+void RunPage::note_trouble(RunId troubled, const Trouble& trouble) {
+    if (troubled == 0) return;
+    troubles_[troubled] = trouble;
+    if (troubled == run().id) error_->report(trouble.text);
+    update_header();
 }
 
 void RunPage::fork() {
@@ -185,7 +199,7 @@ void RunPage::change_library(Request request) {
                  }));
 }
 
-QString RunPage::state_text() const {
+QString RunPage::state_text(bool waits) const {
     const bool is_training = run().status == RunStatus::training;
     const bool is_ours = training_.run() == run().id;
     QString status = status_text(run().status);
@@ -193,7 +207,8 @@ QString RunPage::state_text() const {
     if (is_training && !is_ours) status = tr("Training in another program");
     if (is_ours && !is_training && !training_.is_ending() && run().progress < 1) status = tr("Resuming…");
     if (is_ours && is_training && training_.is_ending()) status = tr("Saving…");
-    const bool knows_end = is_ours && is_training && seconds_left_ > 0;
+    if (is_ours && waits) status = tr("Paused until it can be saved");
+    const bool knows_end = is_ours && is_training && !waits && seconds_left_ > 0;
     const QString time = knows_end ? tr("%1 left") : tr("trained for %1");
     const RunSettings& settings = run().settings;
     return QStringList{status,
@@ -212,13 +227,16 @@ void RunPage::update_header() {
     pause_->setEnabled(isVisible() && is_ours && !training_.is_ending());
     stop_->setEnabled(pause_->isEnabled());
     resume_->setEnabled(is_idle && run().status != RunStatus::finished);
+    const Trouble& trouble = troubles_[run().id];
+    resume_on_cpu_->setEnabled(is_idle && trouble.remedy == Remedy::cpu);
+    resume_earlier_->setEnabled(is_idle && trouble.remedy == Remedy::earlier_checkpoint);
     extend_->setEnabled(is_idle && run().status == RunStatus::finished);
     for (QAction* action : {fork_, fine_tune_, duplicate_, report_, export_}) action->setEnabled(isVisible());
     for (QAction* action : {rename_, delete_}) action->setEnabled(is_idle);
     compare_->setEnabled(isVisible() && runs_.rowCount() > 1);
     if (run().id == 0) return;
 
-    state_->setText(state_text());
+    state_->setText(state_text(trouble.waits));
     title_->setText(to_qt(run().name));
     setWindowTitle(to_qt(run().name));
     bar_->setValue(static_cast<int>(run().progress * bar_->maximum()));

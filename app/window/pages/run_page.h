@@ -25,7 +25,9 @@ public:
     [[nodiscard]] const Run& run() const { return watched_.run(); }
 
     /// For menus. They are enabled only while this page shows.
-    [[nodiscard]] QList<QAction*> training_actions() const { return {pause_, stop_, resume_, extend_}; }
+    [[nodiscard]] QList<QAction*> training_actions() const {
+        return {pause_, stop_, resume_, resume_on_cpu_, resume_earlier_, extend_};
+    }
     [[nodiscard]] QList<QAction*> library_actions() const {
         return {compare_, fork_, fine_tune_, duplicate_, report_, export_, rename_, delete_};
     }
@@ -40,16 +42,23 @@ protected:
     void hideEvent(QHideEvent* /*event*/) override { update_header(); }
 
 private:
+    struct Trouble {
+        std::string text;
+        bool waits = false;
+        Remedy remedy = Remedy::none;
+    };
+
     QAction* make_action(const char* name, const QString& text, const QKeySequence& shortcut,
                          std::function<void()> act);
     QLayout* make_buttons();
     void make_actions();
     void list_others(QMenu& menu);
-    void resume(const Duration& more);
+    void resume(request::Resume request);
+    void note_trouble(RunId troubled, const Trouble& trouble);
     void fork();
     void rename();
     void remove();
-    [[nodiscard]] QString state_text() const;
+    [[nodiscard]] QString state_text(bool waits) const;
     void change_library(Request request);
     void update_header();
 
@@ -58,7 +67,7 @@ private:
     Training& training_;
     WatchedRun watched_;
     double seconds_left_ = 0;
-    std::map<RunId, std::string> training_errors_;  ///< Kept, as a run can fail while another is shown.
+    std::map<RunId, Trouble> troubles_;  ///< Kept, as a run can fail while another is shown.
 
     QLabel* title_;
     QLabel* state_;
@@ -69,7 +78,7 @@ private:
     ChatPage* chat_;
     InspectPage* inspect_;
     DetailsPage* details_ = nullptr;
-    QAction *pause_{}, *stop_{}, *resume_{}, *extend_{};
+    QAction *pause_{}, *stop_{}, *resume_{}, *resume_on_cpu_{}, *resume_earlier_{}, *extend_{};
     QAction *compare_{}, *fork_{}, *fine_tune_{}, *duplicate_{}, *report_{}, *export_{}, *rename_{}, *delete_{};
 };
 

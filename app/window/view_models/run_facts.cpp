@@ -78,6 +78,9 @@ public:
              {tr("Device"), tr("%1, in %2").arg(to_qt(run.device_name), to_qt(name_of(settings.precision)))}}};
         if (settings.model.has_experts()) group.facts.push_back({tr("Balance"), rate(settings.balance)});
         if (settings.infill) group.facts.push_back({tr("Filling gaps"), tr("yes")});
+        QStringList setbacks;
+        for (const std::string& setback : run.setbacks) setbacks << as_sentence(setback);
+        if (!setbacks.empty()) group.facts.push_back({tr("Setbacks"), setbacks.join(' ')});
         if (!run.source.parent.empty()) {
             group.facts.insert(
                 group.facts.begin(),

@@ -44,12 +44,13 @@ void Training::follow(const Waiting& wanted) {
         const RunId run = std::exchange(run_, 0);
         const bool holds_queue = std::exchange(interruption_, Interruption::none) == Interruption::pause;
         Q_EMIT state_changed();
-        if (!ended.error.empty())
-            Q_EMIT failed(ended.error, {.name = wanted.name, .request = wanted.request, .run = run});
+        if (!ended.error.empty()) Q_EMIT failed(ended, {.name = wanted.name, .request = wanted.request, .run = run});
         if (!holds_queue) start_next();
     };
-    job_.post(wanted.request, on_events(on_advance, on_end,
-                                        [this](const event::Progressed& event) { Q_EMIT preparing(event.progress); }));
+    job_.post(wanted.request,
+              on_events(
+                  on_advance, on_end, [this](const event::Setback& setback) { Q_EMIT set_back(setback); },
+                  [this](const event::Progressed& event) { Q_EMIT preparing(event.progress); }));
     Q_EMIT state_changed();
 }
 

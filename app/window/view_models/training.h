@@ -43,8 +43,9 @@ Q_SIGNALS:
     void advanced(const parrotlet::event::RunAdvanced& progress);
     /// Follows the first `advanced` of a new run.
     void created(parrotlet::RunId run);
+    void set_back(const parrotlet::event::Setback& setback);
     /// Its `run` is zero if it never came to be.
-    void failed(const std::string& error, const parrotlet::window::Training::Waiting& wanted);
+    void failed(const parrotlet::event::Ended& failure, const parrotlet::window::Training::Waiting& wanted);
 
 private:
     void follow(const Waiting& wanted);
