@@ -1,5 +1,6 @@
 // libFuzzer's targets, one for each of our parsers. $TARGET chooses. A refusal is fine, and any other failure is not.
 #include <fstream>
+#include <nlohmann/json.hpp>
 
 #include "engine/data/sources.h"
 #include "engine/formats/hf_config.h"

@@ -70,7 +70,7 @@ public:
             const std::string piece = stream.add(taken.bytes).substr(0, left.size());
             left.remove_prefix(piece.size());
             QTextCharFormat format =
-                linked(tinted(colours().validation, 0.55F * (1 - std::sqrt(taken.probability))), "token", place);
+                linked(tinted(colours().of_series(1), 0.55F * (1 - std::sqrt(taken.probability))), "token", place);
             format.setToolTip(percent(taken.probability));
             text(to_qt(piece), format);
         }
@@ -78,7 +78,9 @@ public:
     }
 
     void copies(const std::string& reply, const std::vector<Copy>& copies, size_t traced) {
-        const auto marked = [&](size_t place) { return tinted(colours().training, place == traced ? 0.45F : 0.2F); };
+        const auto marked = [&](size_t place) {
+            return tinted(colours().of_series(0), place == traced ? 0.45F : 0.2F);
+        };
         const auto words_of = [&](const Copy& copy) { return reply.substr(copy.begin, copy.end - copy.begin); };
         size_t done = 0;
         size_t copied = 0;
@@ -101,7 +103,7 @@ public:
                       whole_number(copy.document), whole_number(copy.line)) +
              in_a_line(copy.before));
         QTextCharFormat format = faint();
-        format.merge(tinted(colours().training, 0.2F));
+        format.merge(tinted(colours().of_series(0), 0.2F));
         text(in_a_line(words_of(copy)), format);
         note(in_a_line(copy.after) + "…");
     }
