@@ -5,7 +5,8 @@ if(NOT HAS_COOPERATIVE_MATRIX)
 endif()
 
 # An RPATH, unlike a RUNPATH, also serves the libraries' own needs, and the opening of the Vulkan loader.
-set_target_properties(parrotlet-cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+# The build has it too, since CMake would pad its own with empty entries, which stand for the working folder.
+set_target_properties(parrotlet-cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
 target_link_options(parrotlet-cli PRIVATE LINKER:--disable-new-dtags)
 
 # A GPU's driver is loaded into the process, and may need newer C and C++ runtimes than ours. Those stay the system's.

@@ -137,7 +137,7 @@ void add_paragraphs(const Tree& tree, std::string& text) {
         if (is_one_of(node, {"noBreakHyphen"})) text += '-';
         // Tab stops, tracked changes that are gone, second copies for old programs, and the rules above footnotes.
         return !is_one_of(node, {"pPr", "del", "moveFrom", "Fallback"}) &&
-               !(is_one_of(node, {"footnote", "endnote"}) && !attribute(node, "type").empty());
+               (!is_one_of(node, {"footnote", "endnote"}) || attribute(node, "type").empty());
     };
     walk(tree, enter, [&](const xmlNode& node) { text += is_one_of(node, {"p"}) ? "\n" : ""; });
 }

@@ -89,7 +89,8 @@ std::vector<std::string> TableRows::split(const std::string& first_line, size_t 
     lines_taken_ -= further.size();
     put_back_.insert(put_back_.begin(), further.begin(), further.end());
     std::vector<std::string> literal = parse(first_line, separator_, Quotes::as_text);
-    return literal.size() == width ? literal : parse(first_line, separator_, Quotes::as_quotes);
+    if (literal.size() == width) return literal;
+    return parse(first_line, separator_, Quotes::as_quotes);
 }
 
 }  // namespace parrotlet

@@ -191,7 +191,7 @@ void write_gguf_model(const std::filesystem::path& path, const std::string& name
         set("expert_count", config.experts);
         set("expert_used_count", config.active_experts);
         set("attention.sliding_window", config.window);
-        if (config.tied) tensors.emplace_back(TensorToWrite(tensors.front())).name = "output.weight";
+        if (config.tied) tensors.emplace_back(tensors.front()).name = "output.weight";
     }
     if (config.has_rope()) {
         set("rope.dimension_count", config.head_size);

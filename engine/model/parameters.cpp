@@ -49,7 +49,7 @@ private:
 
     [[nodiscard]] Parameter own(const std::string& name, Parameter::Role role, size_t rows, size_t columns) const {
         const bool learns = role == embedding ? trainable_.is_everything() : in_trained_block_ && trainable_.rank == 0;
-        const bool is_of_experts = name.find(".mlp_in.") != name.npos || name.find(".mlp_out.") != name.npos;
+        const bool is_of_experts = name.find(".mlp_") != std::string::npos && name.find("_norm") == std::string::npos;
         return {.name = name,
                 .role = role,
                 .rows = rows,
@@ -105,8 +105,7 @@ private:
 
 std::string name_of(Trainable trainable) {
     if (trainable.is_everything()) return "all weights";
-    const std::string layers =
-        trainable.layers == 1 ? "the last layer" : fmt::format("the last {} layers", trainable.layers);
+    std::string layers = trainable.layers == 1 ? "the last layer" : fmt::format("the last {} layers", trainable.layers);
     if (trainable.rank == 0) return layers;
     return fmt::format("LoRA of rank {}{}", trainable.rank, trainable.layers != 0 ? " on " + layers : "");
 }

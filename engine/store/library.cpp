@@ -367,7 +367,11 @@ std::vector<Conversation> Library::conversations(Speaker speaker) {
 
 std::int64_t Library::add_exchange(Speaker speaker, const Conversation& conversation, const Exchange& exchange,
                                    const std::optional<Exchange>& replaced) {
-    SQLite::Transaction transaction(*database_);
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    if (!Query(*database_, "SELECT 1 FROM runs WHERE id = ? UNION SELECT 1 FROM models WHERE id = ?", speaker.run,
+               speaker.model)
+             .executeStep())
+        fail("the model has just been deleted, so its reply is not kept");
     const Dialogue& dialogue = conversation.dialogue;
     const std::string format(template_names.at(static_cast<size_t>(dialogue.format)));
     std::int64_t id = conversation.id;

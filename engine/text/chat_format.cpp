@@ -128,7 +128,8 @@ std::vector<Piece> Spelling::lesson(const Messages& messages) {
 }
 
 void Spelling::control(std::string_view name, bool is_scored) {
-    pieces_.push_back({.control = tokenizer_.control(name).value(), .is_scored = is_scored});
+    const Token token = tokenizer_.control(name).value();
+    pieces_.push_back({.control = token, .is_scored = is_scored});
 }
 
 void Spelling::text(std::string words, bool is_scored) {

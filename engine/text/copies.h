@@ -19,7 +19,7 @@ struct Copy {
 };
 
 /// The longest ones, in order, and without overlaps.
-std::vector<Copy> find_copies(const std::string& text, MarkedText corpus, const Tokenizer& tokenizer,
+std::vector<Copy> find_copies(const std::string& text, MarkedText marked, const Tokenizer& tokenizer,
                               const std::stop_token& stop = {});
 
 }  // namespace parrotlet

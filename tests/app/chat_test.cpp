@@ -193,7 +193,7 @@ private Q_SLOTS:
         QTest::keyClick(user.find<QSlider>("second_checkpoint"), Qt::Key_Home);
         QCOMPARE(user.text("second_source"), "Step 10");
         user.say("The green");
-        QVERIFY(user.reply().startsWith(" parrot flew over the sleeping"));
+        QCOMPARE(user.reply().left(30), " parrot flew over the sleeping");
         QVERIFY(!user.reply("second_transcript").isEmpty() && user.reply("second_transcript") != user.reply());
     }
 

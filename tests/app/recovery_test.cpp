@@ -193,7 +193,7 @@ TEST_F(Recovery, AGpuThatStaysLostGivesWayToTheCpu) {
 
 TEST_F(Recovery, ADivergingRunGoesBackWithALowerRate) {
     const double calm = result(training("calm", "--steps 400"))["val_bits_per_byte"];
-    const Outcome outcome = run("fork calm --name wild --steps 400 --optimizer adamw --lr 10 --json");
+    const Outcome outcome = run("fork calm@last --name wild --steps 400 --optimizer adamw --lr 10 --json");
     EXPECT_THAT(outcome.errors, HasSubstr("lowered the learning rate to 2.5"));
     EXPECT_LE(json::parse(outcome.output)["val_bits_per_byte"].get<double>(), calm);
     const std::vector<double> all = losses("wild");

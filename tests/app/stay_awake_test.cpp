@@ -17,7 +17,7 @@ public:
     [[nodiscard]] QString introspect(const QString& /*path*/) const override { return {}; }
 
     bool handleMessage(const QDBusMessage& message, const QDBusConnection& bus) override {
-        const bool is_logind = message.service().endsWith("login1");
+        const bool is_logind = message.interface().contains("login1");
         if (is_logind) {
             std::array<int, 2> ends{};
             if (pipe2(ends.data(), O_CLOEXEC) != 0) return false;

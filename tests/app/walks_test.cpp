@@ -31,6 +31,10 @@ bool has_finished(WindowDriver& user, const QString& run) {
     return user.text("title") == run && user.find<QAction>("extend")->isEnabled();
 }
 
+bool shows_tokens_up_to(WindowDriver& user, const QString& word) {
+    return user.text("token_strip").remove(QRegularExpression("[^a-z]")).endsWith(word);
+}
+
 /// Starts the command line, on the same library.
 void start_in_a_shell(QProcess& process, const std::filesystem::path& home, const QString& line) {
     QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
@@ -95,7 +99,7 @@ private Q_SLOTS:
 
         user.open_tab(2);
         user.type("inspected_text", "Once upon a time there was a little fox who lived by the river");
-        EVENTUALLY(user.text("tokens").contains("·by"));
+        EVENTUALLY(shows_tokens_up_to(user, "river"));
         QCOMPARE(static_cast<size_t>(user.rows("predictions")),
                  Library(scratch / "home").run("stories").settings.model.layers);
         take_picture(user, "predictions");
@@ -131,8 +135,8 @@ private Q_SLOTS:
         user.open_tab(1);
         say(user, "One day");
         user.open_tab(2);
-        user.type("inspected_text", "One day a little fox found a red hat by the river");
-        EVENTUALLY(user.text("tokens").contains("·by") && user.text("inspect_state").contains("STEP"));
+        user.type("inspected_text", "A fox by the river");
+        EVENTUALLY(shows_tokens_up_to(user, "river") && user.text("inspect_state").contains("STEP"));
         user.open_tab(2, "views");
         QVERIFY(user.cell("token_experts", 0, 1).contains(QRegularExpression("^[1-4] . [1-4]$")));
 
@@ -296,11 +300,13 @@ private Q_SLOTS:
             user.click("start");
         }
         take_picture(user, "queue");
+        EVENTUALLY(user.shows("unqueue"));
         user.click("unqueue");
         user.click_row("runs", 0);
         user.press(Qt::Key_P, Qt::ControlModifier);
         EVENTUALLY(user.find<QAction>("resume")->isEnabled());
         QCOMPARE(user.rows("runs"), 1);
+        EVENTUALLY(user.shows("start_queue"));
         user.click("start_queue");
         EVENTUALLY(user.cell("runs", 0, 0) == "second");
         QCOMPARE(user.text("title"), "stories");

@@ -21,7 +21,7 @@
 #include "app/window/main_window.h"
 
 /// As long as a slow machine may need. A test that passes never waits this long.
-#define EVENTUALLY(condition) QTRY_VERIFY_WITH_TIMEOUT(condition, 120'000)
+#define EVENTUALLY(condition) QVERIFY2(QTest::qWaitFor([&] { return condition; }, 120'000), #condition)
 
 namespace parrotlet::test {
 
@@ -114,7 +114,7 @@ public:
 
     /// Takes the action, and answers its question of where to save.
     void save(const QString& action, const std::filesystem::path& file) {
-        QAction* wanted = find<QStackedWidget>("pages")->currentWidget()->findChild<QAction*>(action);
+        auto* wanted = find<QStackedWidget>("pages")->currentWidget()->findChild<QAction*>(action);
         answer<QFileDialog>([&] { wanted->trigger(); },
                             [&](QFileDialog& dialog) {
                                 dialog.findChild<QLineEdit*>("fileNameEdit")->setText(file.c_str());

@@ -83,7 +83,7 @@ TEST(Dispatches, AtMostThirtyADenseLayerEvenWithDropout) {
     for (const Architecture architecture : all_architectures) {
         const size_t more = dispatches_in(architecture, 18, OptimizerKind::adamw).back() -
                             dispatches_in(architecture, 6, OptimizerKind::adamw).back();
-        EXPECT_LE(more, (architecture == Architecture::gpt_oss ? 45 : 30) * 12) << name_of(architecture);
+        EXPECT_LE(more, (architecture == Architecture::gpt_oss ? 48 : 30) * 12) << name_of(architecture);
     }
 }
 

@@ -41,9 +41,9 @@ TEST(Planner, FineTunesAllWeightsOnlyWithDataTimeAndMemoryForThat) {
     const Plan few = fine_tuning_plan({}, 1500, 3);
     EXPECT_EQ(few.settings.trainable, (Trainable{.rank = 16}));
     EXPECT_GE(few.expected_steps, 60);
-    EXPECT_GT(fine_tuning_plan({}, 1e9, 3).settings.trainable.rank, 0);
-    EXPECT_TRUE(fine_tuning_plan({}, 1e9, 5000).settings.trainable.is_everything());
-    EXPECT_GT(fine_tuning_plan({}, 1e9, 5000, 2'500'000'000).settings.trainable.rank, 16);
+    EXPECT_GT(fine_tuning_plan({}, 1'000'000'000, 3).settings.trainable.rank, 0);
+    EXPECT_TRUE(fine_tuning_plan({}, 1'000'000'000, 5000).settings.trainable.is_everything());
+    EXPECT_GT(fine_tuning_plan({}, 1'000'000'000, 5000, 2'500'000'000).settings.trainable.rank, 16);
     // Frozen weights have no gradients or moments.
     EXPECT_LT(few.memory_bytes + 12 * 120'000'000,
               fine_tuning_plan({.method = Method::all_weights}, 1500, 3).memory_bytes);

@@ -26,6 +26,7 @@ PFN_vkVoidFunction replace(PFN_vkVoidFunction found, Function& real, Function ou
 }
 
 PFN_vkVoidFunction device_function(VkDevice device, const char* name) {
+    if (std::string_view(name) == "vkGetDeviceProcAddr") return reinterpret_cast<PFN_vkVoidFunction>(device_function);
     const PFN_vkVoidFunction found = real_device_function(device, name);
     return std::string_view(name) == "vkQueueSubmit" ? replace(found, real_submit, submit) : found;
 }
@@ -36,6 +37,8 @@ PFN_vkVoidFunction device_function(VkDevice device, const char* name) {
 extern "C" PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* name) {
     static const auto real =
         reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(dlopen(REAL_LOADER, RTLD_NOW), "vkGetInstanceProcAddr"));
+    if (std::string_view(name) == "vkGetInstanceProcAddr")
+        return reinterpret_cast<PFN_vkVoidFunction>(vkGetInstanceProcAddr);
     const PFN_vkVoidFunction found = real(instance, name);
     const bool is_wanted = std::string_view(name) == "vkGetDeviceProcAddr";
     return is_wanted ? replace(found, real_device_function, device_function) : found;

@@ -20,7 +20,7 @@ InspectPage::InspectPage(EngineBridge& engine)
       checkpoint_(named(new QComboBox, "inspected_checkpoint", tr("Checkpoint to inspect"))),
       state_(named(label({}, Look::caption), "inspect_state", {})),
       error_(new ErrorNotice("inspect_error")),
-      tokens_(named(new TokenStrip, "tokens", tr("The text as tokens"))),
+      tokens_(named(new TokenStrip, "token_strip", tr("The text as tokens"))),
       views_(named(new QTabWidget, "views", tr("Views of the model"))),
       layer_(named(new QComboBox, "layer", tr("Layer"))),
       head_(named(new QComboBox, "head", tr("Head"))),

@@ -96,8 +96,9 @@ void RunPage::make_actions() {
                              [this] { Q_EMIT new_run_wanted(request_to_repeat(run())); });
     duplicate_->setToolTip(tr("Start again from the beginning with these settings, after changing any of them."));
     report_ = make_action("report", tr("Save a rep&ort…"), {}, [this] {
-        const QByteArray page = report_on(watched_.history(), details_->notes());
-        error_->report(save_as(this, to_qt(run().name) + ".html", tr("Web page"), [&] { return page; }));
+        // Made now, since another run may be on show by the time that a file has been chosen.
+        const auto contents = [page = report_on(watched_.history(), details_->notes())] { return page; };
+        error_->report(save_as(this, to_qt(run().name) + ".html", tr("Web page"), contents));
     });
     report_->setToolTip(tr("One web page with the curves, samples, settings and your notes."));
     export_ = make_action("export", tr("&Export…"), {}, [this] { export_run(); });
@@ -136,9 +137,9 @@ void RunPage::list_others(QMenu& menu) {
 void RunPage::show_run(const Run& run) {
     if (run.id == watched_.run().id) return;
     error_->report(troubles_[run.id].text);
-    watched_.watch(run);
     chat_->show_partner(partner_for(run));
     inspect_->show_model(run.name, true, to_qt(run.settings.sample_prompt));
+    watched_.watch(run);
 }
 
 void RunPage::show_progress() {
