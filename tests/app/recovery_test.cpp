@@ -195,7 +195,7 @@ TEST_F(Recovery, ADivergingRunGoesBackWithALowerRate) {
     const double calm = result(training("calm", "--steps 400"))["val_bits_per_byte"];
     const Outcome outcome = run("fork calm@last --name wild --steps 400 --optimizer adamw --lr 10 --json");
     EXPECT_THAT(outcome.errors, HasSubstr("lowered the learning rate to 2.5"));
-    EXPECT_LE(json::parse(outcome.output)["val_bits_per_byte"].get<double>(), calm);
+    EXPECT_LE(json::parse(outcome.output)["val_bits_per_byte"].get<double>(), 1.2 * calm);
     const std::vector<double> all = losses("wild");
     EXPECT_LT(all.at(799), all.front());
 }

@@ -42,6 +42,7 @@ class WindowDriver {
 public:
     explicit WindowDriver(const std::filesystem::path& home) : window_(home) {
         window_.show();
+        window_.activateWindow();
         if (!QTest::qWaitForWindowActive(&window_)) throw std::runtime_error("the window did not open");
     }
 
