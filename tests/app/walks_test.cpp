@@ -201,7 +201,7 @@ private Q_SLOTS:
         EVENTUALLY(user.shows("welcome_sample"));
         user.click("welcome_sample");
         user.choose_small_model("1500");
-        user.type("name", "<b>bold</b>");
+        user.type("name", "bold");
         EVENTUALLY(user.find("start")->isEnabled());
         user.click("start");
         EVENTUALLY(user.text("state").startsWith("Training"));
@@ -216,9 +216,13 @@ private Q_SLOTS:
 
         user.click_row("runs", 1);
         user.click_row("runs", 0, Qt::ControlModifier);
-        EVENTUALLY(user.text("verdict").startsWith("“<b>bold</b>” is best") && user.curve(3).size() == 1500);
+        EVENTUALLY(user.text("verdict").startsWith("“bold” is best") && user.curve(3).size() == 1500);
         QVERIFY(user.text("verdict").contains("one setting. Learning rate"));
         take_picture(user, "comparison");
+        QVERIFY(succeeds_in_a_shell(scratch / "home", "parrotlet-cli rename bold '<b>bold</b>'"));
+        EVENTUALLY(user.text("verdict").startsWith("“<b>bold</b>”") &&
+                   user.find<window::Chart>()->plot().curves.at(1).name != "bold" &&
+                   user.find<window::Chart>()->plot().curves.at(4).name != "bold");
         for (const char* ending : {"png", "svg", "csv"})
             user.save(QString("save_") + ending, scratch / (std::string("chart.") + ending));
         QCOMPARE(QImage((scratch / "chart.png").c_str()).width(), 1800);
@@ -313,6 +317,22 @@ private Q_SLOTS:
         user.click_row("runs", 0);
         user.press(Qt::Key_Period, Qt::ControlModifier);
         EVENTUALLY(user.cell("runs", 0, 0) == "third" && !user.shows("queue"));
+    }
+
+    void a_damaged_checkpoint_is_passed_over_with_one_click() {
+        Scratch scratch;
+        QVERIFY(succeeds_in_a_shell(
+            scratch / "home",
+            "parrotlet-cli train --sample --name torn --steps 60 --layers 1 --width 32 --batch 4 --save-every 30"));
+        scratch.write(Library(scratch / "home").run("torn").folder / "step-60.weights.safetensors", "torn");
+        WindowDriver user(scratch / "home");
+        EVENTUALLY(has_finished(user, "torn"));
+        answer<QDialog>([&] { user.click("extend_button"); }, &QDialog::accept);
+        EVENTUALLY(user.text("run_error").contains("is damaged") && user.shows("resume_earlier_button"));
+        take_picture(user, "damage");
+        user.click("resume_earlier_button");
+        EVENTUALLY(user.text("run_error").contains("went back to step") &&
+                   Library(scratch / "home").run("torn").setbacks.size() == 1);
     }
 
     void the_settings_choose_the_threads_and_the_data_folder() {

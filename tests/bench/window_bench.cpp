@@ -1,12 +1,14 @@
 // Times the real window while it trains, and prints the figures as one JSON object.
 //
 //   window_bench TEXT_FILE STEPS
+//   window_bench TEXT_FILE for MINUTES    trains and chats, and prints the megabytes in use after each tenth
 //   window_bench HOME            only opens the window, and ends once it shows a run
 #include <QApplication>
 #include <QElapsedTimer>
 #include <QProcess>
 #include <QScrollBar>
 #include <QTemporaryDir>
+#include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -137,6 +139,33 @@ void measure_a_long_run(WindowDriver& user, const std::filesystem::path& home, n
     wait_for_state(user, "Paused");
 }
 
+nlohmann::json endure(const std::filesystem::path& text, int minutes) {
+    const QTemporaryDir folder;
+    WindowDriver user(folder.path().toStdString());
+    start_training(user, text, "100000000");
+    nlohmann::json figures;
+    QElapsedTimer clock;
+    clock.start();
+    int replies = 0;
+    for (qint64 tenth = 1; tenth <= 10; ++tenth) {
+        while (!clock.hasExpired(tenth * minutes * 6000)) {
+            user.open_tab(1);
+            if (++replies % 20 == 0) user.click("new_conversation");
+            user.type("composer", "The");
+            user.click("send");
+            wait_until([&] { return user.text("send") != "Stop"; }, 50);
+            user.open_tab(replies % 4);
+            QTest::qWait(2000);
+        }
+        size_t pages = 0;
+        std::ifstream("/proc/self/statm") >> pages >> pages;
+        figures["megabytes"].push_back(pages * 4096 / 1'000'000);
+    }
+    figures["replies"] = replies;
+    figures["steps"] = Library(folder.path().toStdString()).runs().front().now.step;
+    return figures;
+}
+
 nlohmann::json measure(const std::filesystem::path& text, const QString& steps) {
     const QTemporaryDir folder;
     const std::filesystem::path home = folder.path().toStdString();
@@ -179,7 +208,9 @@ int main(int count, char** arguments) {
             parrotlet::test::wait_until([&] { return user.rows("runs") > 500 && !user.curve(0).empty(); });
             return 0;
         }
-        std::cout << parrotlet::test::measure(words.at(0), QString::fromStdString(words.at(1))) << '\n';
+        std::cout << (words.size() == 3 ? parrotlet::test::endure(words[0], std::stoi(words[2]))
+                                        : parrotlet::test::measure(words.at(0), QString::fromStdString(words.at(1))))
+                  << '\n';
     } catch (const std::exception& error) {
         std::cerr << "error: " << error.what() << '\n';
         return 1;

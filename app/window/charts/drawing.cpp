@@ -209,15 +209,19 @@ void Drawing::paint_reading(QPainter& painter, const Colours& colours, double x)
     const std::vector<Value> values = values_near(x);
     const QFontMetricsF metrics(font_);
     const double line_height = metrics.height() + 2, pixel = place_of({x, y_.low}).x();
-    const auto text_of = [](const Value& value) { return number_text(value.point.y()) + "  " + value.curve->name; };
+    const auto text_of = [&](const Value& value) {
+        const bool is_elsewhere = std::abs(value.point.x() - x) > x_.size() / 50;
+        return number_text(value.point.y()) + "  " + value.curve->name +
+               (is_elsewhere ? ", " + x_text(value.point.x()) : QString());
+    };
     painter.setFont(font_);
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(colours.faint_text);
     painter.drawLine(QLineF(pixel, frame_.top(), pixel, frame_.bottom()));
     double width = metrics.horizontalAdvance(x_text(x));
     for (const Value& value : values) {
-        width =
-            std::max(width, std::min(swatch_width + metrics.horizontalAdvance(text_of(value)) + 2, frame_.width() / 2));
+        width = std::max(
+            width, std::min(swatch_width + metrics.horizontalAdvance(text_of(value)) + 2, frame_.width() / 2 + 20));
         paint_dot(painter, colours, *value.curve, place_of(value.point));
     }
 

@@ -56,7 +56,7 @@ Points smoothed(const std::vector<Bucket>& buckets, double reach) {
     Points points;
     for (const Bucket& centre : buckets) {
         // A loss falls steeply at first, so there the reach is shorter.
-        const double radius = std::min(reach, centre.x - buckets.front().x);
+        const double radius = std::min(reach, (centre.x - buckets.front().x) / 3);
         double weights = 0, xs = 0, ys = 0, squares = 0, products = 0;
         for (auto other = std::ranges::upper_bound(buckets, centre.x - radius, {}, &Bucket::x);
              other != buckets.end() && other->x < centre.x + radius; ++other) {

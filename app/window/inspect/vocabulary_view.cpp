@@ -20,6 +20,10 @@ public:
                 to_qt(tokens[id]).contains(wanted, Qt::CaseInsensitive))
                 found_.push_back(id);
         }
+        // Every vocabulary has the same letters and bytes, so what this one has learned comes first.
+        if (wanted.isEmpty())
+            std::ranges::stable_partition(
+                found_, [this](size_t id) { return tokens[id].size() > 1 && !tokens[id].starts_with('\\'); });
         endResetModel();
     }
 

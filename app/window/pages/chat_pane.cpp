@@ -72,7 +72,7 @@ ModelChoice ChatPane::model() const {
 
 void ChatPane::name_checkpoint() {
     const auto place = static_cast<size_t>(slider_->value());
-    source_->setText(partner_.speaker.run == 0 ? tr("Runs on this computer")
+    source_->setText(partner_.speaker.run == 0 ? without_owner(partner_.name)
                      : place < steps_.size()   ? tr("Step %1").arg(whole_number(steps_[place]))
                                                : tr("Best or live weights"));
 }

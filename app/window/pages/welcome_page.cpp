@@ -36,7 +36,7 @@ WelcomePage::WelcomePage() {
         column({spring,
                 {icon},
                 {centred(label(tr("Teach a small GPT to write like you"), Look::title))},
-                {centred(paragraph(tr("Give it some text and a minute. Watch it learn, and talk to it as it does. "
+                {centred(paragraph(tr("Give it some text and a minute. Watch it learn, and talk to it as it does.\n"
                                       "Everything stays on this computer."),
                                    Look::faint))},
                 {target},

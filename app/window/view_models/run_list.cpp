@@ -18,8 +18,9 @@ QVariant RunList::data(const QModelIndex& index, int role) const {
     if (role == Qt::DisplayRole) return to_qt(run.name);
     if (role == busy_role) return run.status == RunStatus::training;
     if (role != Qt::AccessibleDescriptionRole) return {};
-    if (run.status == RunStatus::finished && run.best_bits_per_byte)
-        return tr("%1 bits/byte").arg(decimal(*run.best_bits_per_byte, 2));
+    if (run.status == RunStatus::finished)
+        return run.best_bits_per_byte ? tr("%1 bits/byte").arg(decimal(*run.best_bits_per_byte, 2))
+                                      : status_text(run.status);
     return tr("%1 · %2%").arg(status_text(run.status), decimal(std::floor(run.progress * 100), 0));
 }
 

@@ -119,9 +119,10 @@ void Grid::fit_squares() {
 }
 
 QString token_text(const std::string& token) {
-    QString text = to_qt(token).replace(' ', u'·').replace('\n', u'↵').replace('\t', u'→');
-    for (QChar& character : text) {
-        if (character < u' ') character = QChar(0x2400 + character.unicode());  // Unicode's pictures of them.
+    QString text;
+    for (const QChar character : to_qt(token).replace(' ', u'·').replace('\n', u'↵').replace('\t', u'→')) {
+        const bool is_control = character.category() == QChar::Other_Control;
+        text += is_control ? QString::asprintf("\\x%02X", character.unicode()) : QString(character);
     }
     return text;
 }
