@@ -132,12 +132,15 @@ private:
                          Remedy::cpu);
     }
 
-    /// The very start, if there is none.
+    /// The very start, if there is none and that is the run's own.
     [[nodiscard]] Moment checkpoint_before(size_t step) const {
         Moment latest;
         for (const Checkpoint& checkpoint : job_.workspace.library().checkpoints(run_.id)) {
             if (checkpoint.at.step < step) latest = checkpoint.at;
         }
+        if (latest.step < run_.source.forked_at.step)
+            fail("this fork has no sound checkpoint to go back to; fork \"{}\" again, from another",
+                 run_.source.parent);
         return latest;
     }
 

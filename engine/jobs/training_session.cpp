@@ -43,9 +43,9 @@ TrainingSession::TrainingSession(JobContext& job, Run& run, const RunFiles& file
     // A fork starts with a fresh optimiser too.
     if (run_.now.step == 0 || run_.now.step == run_.source.forked_at.step) return;
     if (!folder_.read_optimizer(run_.now.step, live_->model.layout(), trainer_.optimizer()))
-        note_setback(job_, run_,
-                     fmt::format("the checkpoint at step {} has only its weights, so the optimiser starts afresh",
-                                 run_.now.step));
+        note_setback(
+            job_, run_,
+            fmt::format("the optimiser's state at step {} is gone or damaged, so it starts afresh", run_.now.step));
 }
 
 /// One scorer takes the validation text and then the general one, so that they share its memory.

@@ -148,6 +148,10 @@ void Library::check_new_name(const std::string& name) {
         fail("a run's name must be one line of text");
     }
     if (find_run(name)) fail("there is already a run called \"{}\"; choose another name", name);
+    const size_t at = name.rfind('@');
+    if (at != std::string::npos && find_run(name.substr(0, at)) &&
+        (name.ends_with("@last") || name.find_first_not_of("0123456789", at + 1) == std::string::npos))
+        fail("\"{}\" stands for a checkpoint of another run; choose another name", name);
 }
 
 void Library::remove_unfinished_folders() {
@@ -209,6 +213,10 @@ void Library::delete_run(const Run& run) {
 
 void Library::prune_run(const Run& run) {
     const auto lock = lock_if_there(run);
+    if (const std::vector<Checkpoint> all = checkpoints(run.id); !all.empty()) {
+        for (const Checkpoint& staying : {best_of(all), all.back()})
+            std::ignore = RunFolder(run.folder).open_checkpoint(staying.at.step, run.settings);
+    }
     SQLite::Transaction transaction(*database_);
     Query(*database_, "UPDATE checkpoints SET kept = 0 WHERE run = ?", run.id).exec();
     drop_spare_checkpoints(run, 1, transaction);

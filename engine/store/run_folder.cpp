@@ -236,11 +236,15 @@ void RunFolder::read_weights(size_t step, Model& model) const {
 }
 
 bool RunFolder::read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const {
-    if (!fs::exists(checkpoint_file(step, "optimizer"))) return false;
-    const SafetensorsFile file(checkpoint_file(step, "optimizer"));
-    optimizer.state.write_bytes(file.floats("state", optimizer.state.size()));
-    load_tensors(file, "first_moment.", layout, optimizer.first_moments);
-    load_tensors(file, "second_moment.", layout, optimizer.second_moments);
+    std::optional<SafetensorsFile> file;
+    try {
+        file.emplace(checkpoint_file(step, "optimizer"));
+    } catch (const Damaged&) {
+        return false;
+    }
+    optimizer.state.write_bytes(file->floats("state", optimizer.state.size()));
+    load_tensors(*file, "first_moment.", layout, optimizer.first_moments);
+    load_tensors(*file, "second_moment.", layout, optimizer.second_moments);
     return true;
 }
 

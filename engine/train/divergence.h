@@ -1,6 +1,7 @@
 // Tells a run that has gone wrong for good from one that has had a few bad steps.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <stdexcept>
@@ -22,6 +23,7 @@ public:
         constexpr double far_worse = 2;  // In nats, which is seven times the perplexity.
         if (first_loss_ == 0) first_loss_ = loss;
         wild_ = loss <= first_loss_ + far_worse ? 0 : wild_ + 1;
+        is_absurd_ = std::isnan(loss) || loss > first_loss_ + 10 * far_worse;
         skipped_ = std::isfinite(gradient_norm) ? 0 : skipped_ + 1;
     }
 
@@ -29,13 +31,15 @@ public:
 
     /// After `step`. At the end of its plan, a run has no more time to recover in.
     void throw_if_diverged(size_t step, bool is_end = false) const {
-        if (skipped_ >= patience || wild_ >= (is_end ? 5 : patience)) throw Diverged(step - std::max(wild_, skipped_));
+        if (skipped_ >= patience || wild_ >= (is_end ? 5 : patience) || (is_end && is_absurd_))
+            throw Diverged(step - std::max(wild_, skipped_));
     }
 
 private:
     double first_loss_ = 0;
     size_t wild_ = 0;  ///< The latest steps in a row whose loss was far worse than the first's.
     size_t skipped_ = 0;
+    bool is_absurd_ = false;
 };
 
 }  // namespace parrotlet

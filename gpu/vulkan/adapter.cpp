@@ -169,8 +169,10 @@ vk::raii::Device Adapter::open(Variant variant, bool integer_dot) const {
                                                  .subgroupSizeControl = VK_TRUE,
                                                  .computeFullSubgroups = VK_TRUE,
                                                  .shaderIntegerDotProduct = integer_dot};
-    vk::PhysicalDeviceVulkan12Features core{
-        .pNext = &subgroups, .shaderFloat16 = VK_TRUE, .vulkanMemoryModel = VK_TRUE};
+    vk::PhysicalDeviceVulkan12Features core{.pNext = &subgroups,
+                                            .shaderFloat16 = VK_TRUE,
+                                            .vulkanMemoryModel = VK_TRUE,
+                                            .vulkanMemoryModelDeviceScope = VK_TRUE};
     if (variant == Variant::cooperative_matrix) {
         storage.pNext = &core;  // In place of `integers`, which may not be in one chain with the features of 1.3.
         extensions.push_back(cooperative_extension);

@@ -153,11 +153,16 @@ TEST_F(Recovery, ADamagedCheckpointGivesWayToTheOneBefore) {
     EXPECT_THAT(run("generate broken@last").errors, testing::AllOf(HasSubstr("checksum"), HasSubstr("(broken@")));
     EXPECT_THAT(run("resume broken --steps 5").errors,
                 testing::AllOf(HasSubstr("damaged"), HasSubstr("--skip-damaged")));
+    EXPECT_THAT(run("prune broken").errors, HasSubstr("damaged"));
     EXPECT_TRUE(contents_of(file) == bytes);
 
     EXPECT_THAT(run("resume broken --skip-damaged").errors, HasSubstr("went back to step"));
     result(training("whole", "--steps 200"));
     expect_same_bits(200);
+
+    for (const fs::path& state : files_called("step-200.optimizer.safetensors")) scratch.write(state, "torn");
+    EXPECT_THAT(run("resume broken --steps 5").errors, HasSubstr("starts afresh"));
+    EXPECT_EQ(listed("broken")["step"], 205);
 }
 
 TEST_F(Recovery, ADatabaseWithDamagedPagesIsNotOverwritten) {
@@ -198,6 +203,8 @@ TEST_F(Recovery, ADivergingRunGoesBackWithALowerRate) {
     EXPECT_LE(json::parse(outcome.output)["val_bits_per_byte"].get<double>(), 1.2 * calm);
     const std::vector<double> all = losses("wild");
     EXPECT_LT(all.at(799), all.front());
+    EXPECT_THAT(run("fork calm --name brief --steps 4 --optimizer adamw --lr 10").errors, HasSubstr("diverged"));
+    EXPECT_THAT(run("fork calm --name calm@400 --steps 4").errors, HasSubstr("stands for a checkpoint"));
 }
 
 TEST_F(Recovery, ImpossibleFilesAreRefusedWithinLittleMemory) {

@@ -138,6 +138,27 @@ TEST_F(Jobs, ALibraryOfFormatThreeKeepsItsMetricsAndTitles) {
     EXPECT_EQ(train(request::Resume{.run = "birds", .more = {.steps = 5}}).now.step, 35);
 }
 
+TEST_F(Jobs, ALibraryOfFormatFourKeepsItsFineTunesForksAndExperts) {
+    fs::copy(fs::path(FIXTURES) / "library-format-4", scratch / "home", fs::copy_options::recursive);
+    EXPECT_EQ(load("experts").metrics.back().expert_loads.size(), 2);
+    EXPECT_EQ(load("experts").notes, "Two of them.");
+    EXPECT_EQ(load("fork").run.source.parent, "experts");
+    EXPECT_FALSE(load("fork").run.setbacks.empty());
+    EXPECT_TRUE(load("tuned").metrics.back().general_loss);
+    const auto text = scratch.write("text.txt", "The 7 parrots flew home.\n");
+    // As the version that made them scored this.
+    for (const auto& [name, loss] : {std::pair("experts", 1.774018), {"fork", 1.774018}, {"tuned", 2.597243}}) {
+        EXPECT_NEAR(client
+                        ->ask<event::Evaluated>(
+                            request::Evaluate{.model = {.name = name, .precision = Precision::f32}, .file = text})
+                        .score.loss,
+                    loss, 1e-4);
+        const parrotlet::Run before = load(name).run, after = train(request::Resume{.run = name, .more = {.steps = 5}});
+        EXPECT_EQ(after.now.step, before.now.step + 5);
+        EXPECT_EQ(after.setbacks, before.setbacks);
+    }
+}
+
 TEST_F(Jobs, ARunLearnsToFillAGapAndToStop) {
     std::string text;
     for (size_t line = 0; line < 600; ++line) text += "abcdefghijklmnopqrstuvwxyz\n";

@@ -55,7 +55,7 @@ def check_in_llama_cpp(home, model, scratch, prompt, text):
     assert token_ids(file, scratch / "text.txt") == cli(home, "tokenize", model, scratch / "text.txt")[-1]["ids"]
     ours = our_text(home, model, prompt, 24, "--ignore-eos").rstrip("\ufffd\n")
     assert len(ours) > 10
-    assert greedy_text(file, prompt, 24).startswith(ours)
+    assert greedy_text(file, prompt, 24).startswith(ours.replace("\0", ""))  # llama.cpp prints none.
 
 
 def test_runs_load_in_transformers_without_warnings_and_write_the_same(home, tmp_path):

@@ -18,7 +18,8 @@ public:
         for (size_t expert = 0; expert < experts; ++expert)
             curves.push_back({.name = tr("expert %1").arg(expert + 1),
                               .points = history.load(choice.layer, expert, choice.axis),
-                              .colour = expert});
+                              .colour = expert,
+                              .style = noisy});
         if (curves.empty() || curves.front().points.empty()) return curves;
         const double even = 100 / real(experts);
         curves.push_back({.name = tr("an even share"),

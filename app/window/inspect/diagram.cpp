@@ -42,7 +42,7 @@ private:
                (c_.has_rope() ? QString() : ' ' + tr("It adds more for the token's place in the text."));
     }
     [[nodiscard]] QString attention() const {
-        return tr("Each token gathers from up to %1 before it, in %2 ways at once: its heads.")
+        return tr("Each token gathers from up to %1 before it. Heads, which each do so in their own way: %2.")
                    .arg(whole_number(c_.context), whole_number(c_.heads)) +
                (c_.window != 0 ? ' ' + tr("Every other layer sees only %1 back.").arg(whole_number(c_.window))
                                : QString());

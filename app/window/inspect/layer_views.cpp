@@ -61,7 +61,7 @@ GridContents predictions_of(const Inspected& inspection) {
         if (is_known && !is_right)
             help += ' ' + Views::tr("What does come next, “%1”, gets %2.")
                               .arg(token_text(inspection->texts[token + 1]), per_cent(guess.chance_of_next));
-        return Cell{.text = token_text(guess.text) + (is_right ? " ✓" : ""),
+        return Cell{.text = (is_right ? "✓ " : "") + token_text(guess.text),
                     .help = help,
                     .colour = colours().of_series(is_right ? 2 : 0),
                     .strength = 0.04 + 0.5 * guess.chance};

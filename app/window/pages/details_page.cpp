@@ -30,6 +30,7 @@ DetailsPage::DetailsPage(EngineBridge& engine, const RunList& runs, const Watche
         tr("What you tried, and what you found. It is saved as you type, and goes into the report."));
     notes_->setTabChangesFocus(true);
     command_->setReadOnly(true);
+    command_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     for (QPlainTextEdit* field : {notes_, command_}) {
         field->document()->setDocumentMargin(0);
         field->setMinimumHeight(2 * fontMetrics().height());
@@ -120,7 +121,8 @@ void DetailsPage::show_checkpoints(const event::CheckpointsListed& listed) {
     const std::vector<Checkpoint>& all = listed.checkpoints;
     GridContents contents{.columns = {tr("bits/byte"), tr("size"), tr("kept as")}};
     FactRows cells;
-    steps_.clear();
+    const QModelIndexList chosen = checkpoints_->selectionModel()->selectedRows();
+    const std::vector<size_t> former_steps = std::exchange(steps_, {});
     spare_bytes_ = 0;
     for (size_t index = 0; index < all.size(); ++index) {
         const Checkpoint& checkpoint = all[index];
@@ -138,7 +140,11 @@ void DetailsPage::show_checkpoints(const event::CheckpointsListed& listed) {
     contents.cell = [cells](size_t row, size_t column) {
         return Cell{.text = cells[row][static_cast<qsizetype>(column)]};
     };
+    const auto still = chosen.empty()
+                           ? steps_.end()
+                           : std::ranges::find(steps_, former_steps.at(static_cast<size_t>(chosen.front().row())));
     checkpoints_->set_contents(std::move(contents));
+    if (still != steps_.end()) checkpoints_->selectRow(static_cast<int>(still - steps_.begin()));
     disk_->setText(all.empty() ? tr("None yet") : tr("The run takes %1").arg(data_size(listed.all_bytes)));
     prune_->setEnabled(spare_bytes_ > 0 && watched_.run().status != RunStatus::training);
 }

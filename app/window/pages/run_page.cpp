@@ -51,7 +51,12 @@ RunPage::RunPage(EngineBridge& engine, RunList& runs, Training& training)
         update_header();
     });
     connect(&training, &Training::failed, this, [this](const event::Ended& failure, const Training::Waiting& wanted) {
-        note_trouble(wanted.run, {.text = failure.error, .remedy = failure.remedy});
+        const auto* resuming = std::get_if<request::Resume>(&wanted.request);
+        // A GPU fails within the new plan, which is stored by then.
+        const bool was_not_begun = resuming != nullptr && failure.remedy == Remedy::earlier_checkpoint;
+        note_trouble(
+            wanted.run,
+            {.text = failure.error, .remedy = failure.remedy, .more = was_not_begun ? resuming->more : Duration()});
     });
     connect(&training, &Training::set_back, this, [this](const event::Setback& setback) {
         note_trouble(training_.run(), {.text = setback.text, .waits = setback.waits});
@@ -76,8 +81,8 @@ void RunPage::make_actions() {
     resume_ = make_action("resume", tr("Res&ume"), Qt::CTRL | Qt::Key_R, [this] { resume({}); });
     resume_on_cpu_ =
         make_action("resume_on_cpu", tr("Resume on the CPU"), {}, [this] { resume({.device = {.id = "cpu"}}); });
-    resume_earlier_ =
-        make_action("resume_earlier", tr("Go back and resume"), {}, [this] { resume({.skips_damaged = true}); });
+    resume_earlier_ = make_action("resume_earlier", tr("Go back and resume"), {},
+                                  [this] { resume({.more = troubles_[run().id].more, .skips_damaged = true}); });
     extend_ = make_action("extend", tr("Train &more…"), {}, [this] {
         if (const auto minutes = ask_for_minutes(this, tr("Train for how many more minutes?")))
             resume({.more = {.minutes = minutes}});

@@ -46,6 +46,7 @@ private:
         std::string text;
         bool waits = false;
         Remedy remedy = Remedy::none;
+        Duration more;  ///< That had been asked for.
     };
 
     QAction* make_action(const char* name, const QString& text, const QKeySequence& shortcut,

@@ -9,6 +9,20 @@ QString rate(double value) {
     return QLocale().toString(value, 'g', 2);
 }
 
+/// What the planner leaves of one that is as good as off reads as zero.
+QString restraint(double value) {
+    return rate(value < 1e-4 ? 0 : value);
+}
+
+bool are_tested_alike(const Run& one, const Run& other) {
+    const auto files_of = [](const RunSource& source) {
+        return source.validation_file.empty() ? source.text.files : std::vector{source.validation_file};
+    };
+    // A tokenizer moves the start of the text by a few bytes.
+    const auto [fewer, more] = std::minmax(one.settings.validation.bytes, other.settings.validation.bytes);
+    return more - fewer < 32 && files_of(one.source) == files_of(other.source);
+}
+
 QString quoted(const RunHistory& history) {
     return "“" + to_qt(history.run().name) + "”";
 }
@@ -71,9 +85,9 @@ public:
              {tr("Optimiser"), to_qt(name_of(settings.optimizer))},
              {tr("Learning rate"), rate(settings.learning_rate)},
              {tr("Weight decay"), rate(settings.weight_decay)},
-             {tr("Dropout"), rate(settings.dropout)},
-             {tr("Label smoothing"), rate(settings.label_smoothing)},
-             {tr("BPE dropout"), rate(settings.bpe_dropout)},
+             {tr("Dropout"), restraint(settings.dropout)},
+             {tr("Label smoothing"), restraint(settings.label_smoothing)},
+             {tr("BPE dropout"), restraint(settings.bpe_dropout)},
              {tr("Seed"), QString::number(settings.seed)},
              {tr("Device"), tr("%1, in %2").arg(to_qt(run.device_name), to_qt(name_of(settings.precision)))}}};
         if (settings.model.has_experts()) group.facts.push_back({tr("Balance"), rate(settings.balance)});
@@ -136,9 +150,9 @@ std::vector<FactGroup> settings_of(const Run& run) {
 
 FactGroup results_of(const RunHistory& history) {
     const Run& run = history.run();
-    const std::optional<QPointF> best = history.best();
+    const std::optional<double> best = history.own_best();
     return {Facts::tr("Results"),
-            {{Facts::tr("Best validation"), best ? Facts::tr("%1 bits/byte").arg(decimal(best->y(), 3)) : "–"},
+            {{Facts::tr("Best validation"), best ? Facts::tr("%1 bits/byte").arg(decimal(*best, 3)) : "–"},
              {Facts::tr("Steps"), whole_number(run.now.step)},
              {Facts::tr("Time"), to_qt(clock_time(run.now.seconds))},
              {Facts::tr("Passes"), decimal(run.settings.passes_after(run.now.step), 1)}}};
@@ -156,19 +170,14 @@ FactRows settings_that_differ(const std::vector<const RunHistory*>& runs) {
 
 QString verdict_on(const std::vector<const RunHistory*>& runs) {
     std::vector<const RunHistory*> ranked = runs;
-    std::erase_if(ranked, [](const RunHistory* history) { return !history->best(); });
+    std::erase_if(ranked, [](const RunHistory* history) { return !history->own_best(); });
     if (ranked.size() < 2) return Facts::tr("They can be compared once each has been tested on text it hasn't seen.");
-    const auto score = [](const RunHistory* history) { return history->best()->y(); };
+    const auto score = [](const RunHistory* history) { return *history->own_best(); };
     std::ranges::stable_sort(ranked, {}, score);
     const RunHistory &best = *ranked[0], &second = *ranked[1];
-    const auto is_tested_alike = [&](const RunHistory* other) {
-        // A tokenizer moves the start of the text by a few bytes.
-        const auto [fewer, more] =
-            std::minmax(other->run().settings.validation.bytes, best.run().settings.validation.bytes);
-        return more - fewer < 32;
-    };
-    if (!std::ranges::all_of(ranked, is_tested_alike))
-        return Facts::tr("They were tested on different texts, so their losses do not say which is better.");
+    if (!std::ranges::all_of(ranked,
+                             [&](const RunHistory* other) { return are_tested_alike(best.run(), other->run()); }))
+        return Facts::tr("They were not tested on the same file or text, so their losses do not say which is better.");
     const QString figures =
         Facts::tr("%1 bits per byte against %2").arg(decimal(score(&best), 3), decimal(score(&second), 3));
     if (score(&second) < 1.005 * score(&best))

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "app/window/strings.h"
 #include "engine/real.h"
 
 namespace parrotlet::window {
@@ -21,6 +22,10 @@ public:
         if (trend == Trend::memorising)
             return tr(
                 "Memorising: it has got worse at text it hasn't seen. The best model is kept; more text would help.");
+        if (trend == Trend::worse)
+            return tr(
+                "Worse than at its best, also on the text that it learns from. That passes as the learning rate falls, "
+                "unless it is too high.");
         if (trend == Trend::learning) return tr("Still learning: more time will help.");
         if (trend == Trend::level) return tr("Levelled off: more text will help more than more time.");
         return tr("Too early to tell: the model is tested now and then on text it hasn't seen.");
@@ -98,12 +103,27 @@ std::optional<QPointF> RunHistory::best(Axis axis) const {
     return tests.empty() ? std::nullopt : std::optional(std::ranges::min(tests, {}, &QPointF::y));
 }
 
+std::optional<double> RunHistory::own_best() const {
+    Points tests = validation(Axis::steps);
+    tests.removeIf([this](QPointF test) { return test.x() <= real(run_.source.forked_at.step); });
+    return tests.empty() ? std::nullopt : std::optional(std::ranges::min(tests, {}, &QPointF::y).y());
+}
+
+double RunHistory::training_loss_near(double step) const {
+    const auto end = std::ranges::upper_bound(steps_, step, {}, [](const Step& each) { return real(each.at.step); });
+    const auto count = std::min<std::ptrdiff_t>(end - steps_.begin(), 20);
+    double sum = 0;
+    for (const Step& each : std::ranges::subrange(end - count, end)) sum += each.loss;
+    return sum / static_cast<double>(count);
+}
+
 Trend RunHistory::trend() const {
     constexpr double noticeable = 0.01;
     const Points tests = validation(Axis::steps);
     if (tests.size() < 2) return Trend::too_early;
     const QPointF latest = tests.back();
-    if (latest.y() > best()->y() * (1 + 2 * noticeable)) return Trend::memorising;
+    if (latest.y() > best()->y() * (1 + 2 * noticeable))
+        return training_loss_near(latest.x()) > training_loss_near(best()->x()) ? Trend::worse : Trend::memorising;
 
     // Against the last test before the latest third of the run.
     const auto after = std::ranges::upper_bound(tests.begin() + 1, tests.end(), latest.x() * 2 / 3, {}, &QPointF::x);
@@ -122,7 +142,8 @@ double RunHistory::forgetting() const {
 QString RunHistory::reading() const {
     const double change = forgetting();
     return Reading::of_learning(run_, trend()) +
-           (std::isfinite(change) ? ' ' + Reading::of_forgetting(change) : QString());
+           (std::isfinite(change) ? ' ' + Reading::of_forgetting(change) : QString()) +
+           (run_.setbacks.empty() ? QString() : ' ' + as_sentence(run_.setbacks.back()));
 }
 
 }  // namespace parrotlet::window

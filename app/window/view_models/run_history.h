@@ -10,7 +10,7 @@ namespace parrotlet::window {
 
 enum class Measure : std::uint8_t { loss, learning_rate, gradient_norm, speed, expert_loads };
 enum class Axis : std::uint8_t { steps, tokens, time };
-enum class Trend : std::uint8_t { too_early, learning, level, memorising };
+enum class Trend : std::uint8_t { too_early, learning, level, memorising, worse };
 
 class RunHistory {
 public:
@@ -30,6 +30,9 @@ public:
     [[nodiscard]] Points load(size_t layer, size_t expert, Axis axis) const;
     [[nodiscard]] std::optional<QPointF> best(Axis axis = Axis::steps) const;
 
+    /// The same, leaving out what a fork inherited.
+    [[nodiscard]] std::optional<double> own_best() const;
+
     [[nodiscard]] Trend trend() const;
     /// How much the loss on general text has risen, as a share. NaN if it has not been measured.
     [[nodiscard]] double forgetting() const;
@@ -41,6 +44,9 @@ private:
         Moment at;
         float loss, learning_rate, gradient_norm;
     };
+
+    /// The mean over the few steps up to this one.
+    [[nodiscard]] double training_loss_near(double step) const;
 
     Run run_;
     std::deque<Step> steps_;

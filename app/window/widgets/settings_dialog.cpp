@@ -55,6 +55,7 @@ SettingsDialog::SettingsDialog(EngineBridge& engine, QSettings& preferences, QWi
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     set_page_layout(this, column({{form}, {error_}, spring, {buttons}}, 14));
     setMinimumWidth(560);
+    resize(560, heightForWidth(560));
 }
 
 void SettingsDialog::accept() {
