@@ -90,7 +90,9 @@ target_compile_definitions(faulty_vulkan PRIVATE VK_NO_PROTOTYPES REAL_LOADER="$
 
 add_executable(cli_tests app/cli_test.cpp app/recovery_test.cpp app/stay_awake_test.cpp)
 add_dependencies(cli_tests parrotlet-cli faulty_vulkan)
-target_compile_definitions(cli_tests PRIVATE $<$<BOOL:${SANITIZERS}>:SANITIZED>)
+if(SANITIZERS)
+    target_compile_definitions(cli_tests PRIVATE SANITIZED)
+endif()
 target_link_libraries(cli_tests PRIVATE Qt6::DBus Qt6::Test nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
 add_suite(app.cli cli_tests "CommandLine.*")
 add_suite(app.recovery cli_tests "Recovery.*")

@@ -72,7 +72,8 @@ void find_fragments(Adapter& adapter) {
     const auto core = features_of<vk::PhysicalDeviceVulkan12Features>(device);
     const auto stages =
         properties_of<vk::PhysicalDeviceCooperativeMatrixPropertiesKHR>(device).cooperativeMatrixSupportedStages;
-    if (!core.shaderFloat16 || !core.vulkanMemoryModel || !(stages & vk::ShaderStageFlagBits::eCompute) ||
+    if (!core.shaderFloat16 || !core.vulkanMemoryModel || !core.vulkanMemoryModelDeviceScope ||
+        !(stages & vk::ShaderStageFlagBits::eCompute) ||
         !features_of<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>(device).cooperativeMatrix) {
         return;
     }

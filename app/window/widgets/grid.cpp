@@ -119,8 +119,9 @@ void Grid::fit_squares() {
 }
 
 QString token_text(const std::string& token) {
+    const QString spaced = to_qt(token).replace(' ', u'·').replace('\n', u'↵').replace('\t', u'→');
     QString text;
-    for (const QChar character : to_qt(token).replace(' ', u'·').replace('\n', u'↵').replace('\t', u'→')) {
+    for (const QChar character : spaced) {
         const bool is_control = character.category() == QChar::Other_Control;
         text += is_control ? QString::asprintf("\\x%02X", character.unicode()) : QString(character);
     }
