@@ -20,3 +20,8 @@ set_source_files_properties(cpu/kernels.cpp cpu/quantised_kernels.cpp PROPERTIES
     COMPILE_OPTIONS "-O3;-fno-math-errno;-Wno-ignored-attributes"
     COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 set_source_files_properties(panels.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+# With UBSan's checks in their unrolled loops, these take the compiler many minutes.
+if(SANITIZERS)
+    set_property(SOURCE cpu/kernels.cpp cpu/quantised_kernels.cpp APPEND PROPERTY COMPILE_OPTIONS -O1 -fno-sanitize=undefined)
+endif()
