@@ -51,9 +51,11 @@ foreach(simd AVX2 SSE4 SCALAR)
     add_suite(gpu.ops.cpu.${simd} gpu_tests "*/cpu" WITH PARROTLET_SIMD=${simd})
 endforeach()
 # Lavapipe's subgroups are as wide as its vectors, which are of 256 bits in the suites above. Its cache ignores that.
+# These take minutes to compile, and only go through more variants of shaders that other tests run too.
+set(variants "*.AttentionGradient/*:*.AttentionWithGroupedHeads*:*.MatmulInEveryTranspose/*")
 foreach(width 4 16)
     math(EXPR bits "32 * ${width}")
-    add_suite(gpu.ops.vulkan_f16.subgroups_of_${width} gpu_tests "*/vulkan_f16"
+    add_suite(gpu.ops.vulkan_f16.subgroups_of_${width} gpu_tests "*/vulkan_f16-${variants}"
         WITH LP_NATIVE_VECTOR_WIDTH=${bits} MESA_SHADER_CACHE_DIR=${shader_cache}/${bits})
 endforeach()
 
