@@ -30,7 +30,7 @@ MainWindow::MainWindow(const std::filesystem::path& home)
       sidebar_(new Sidebar(runs_, models_, training_)),
       error_(new ErrorNotice("library_error")),
       start_error_(new ErrorNotice("start_error")),
-      pages_(named(new QStackedWidget, "pages", {})),
+      pages_(named(new OfAnyHeight<QStackedWidget>, "pages", {})),
       welcome_(new WelcomePage),
       new_run_(new NewRunPage(engine_, runs_, models_, training_)),
       run_(new RunPage(engine_, runs_, training_)),
@@ -52,6 +52,7 @@ MainWindow::MainWindow(const std::filesystem::path& home)
     if (!restoreGeometry(preferences_.value("geometry").toByteArray()))
         resize(QSize(1180, 740).boundedTo(screen()->availableSize()));
     connect_pages();
+    Theme::apply_style_sheet();
 }
 
 void MainWindow::connect_pages() {

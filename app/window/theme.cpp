@@ -119,7 +119,11 @@ void Theme::set_appearance(Appearance appearance) {
     const Colours* wanted = is_dark ? &dark : &light;
     if (std::exchange(colours_in_use, wanted) == wanted) return;
     QApplication::setPalette(palette_of(*wanted));
-    qApp->setStyleSheet(style_sheet_of(*wanted));
+    if (!qApp->styleSheet().isEmpty()) apply_style_sheet();
+}
+
+void Theme::apply_style_sheet() {
+    qApp->setStyleSheet(style_sheet_of(colours()));
 }
 
 void Theme::read_portal_setting(const QString& group, const QString& key, const QDBusVariant& value) {

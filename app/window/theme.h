@@ -36,6 +36,8 @@ public:
     explicit Theme(Appearance appearance);
 
     void set_appearance(Appearance appearance);
+    /// Once the window is built. Before that, Qt would style a widget again each time that one above it got a parent.
+    static void apply_style_sheet();
 
 private Q_SLOTS:
     void read_portal_setting(const QString& group, const QString& key, const QDBusVariant& value);

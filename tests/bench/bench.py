@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import shutil
+import statistics
 import sysconfig
 import tempfile
 from pathlib import Path
@@ -171,10 +172,14 @@ def models(arguments: argparse.Namespace) -> None:
 
 def window(arguments: argparse.Namespace) -> None:
     steps = 600
-    figures = run(ROOT / "build/tests/window_bench", "-platform", "offscreen", arguments.text, steps)
-    in_terminal = cli("train", arguments.text, "--name", "bench", "--steps", steps, "--device", "cpu")["seconds"]
+    rounds = [
+        run(ROOT / "build/tests/window_bench", "-platform", "offscreen", arguments.text, steps).rows[-1]
+        | {"terminal": cli("train", arguments.text, "--name", "bench", "--steps", steps, "--device", "cpu")["seconds"]}
+        for _ in range(arguments.rounds)
+    ]
+    figures = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
     table("The window, during training", "what", "measured")
-    row("speed against the command line", f"{in_terminal / figures['seconds']:.0%}")
+    row("speed against the command line", f"{figures['terminal'] / figures['seconds']:.0%}")
     for name, key in [("longest stall", "stall"), ("first chat token", "chat"), ("pause", "pause"), ("stop", "stop")]:
         row(name, f"{figures[key + '_ms']} ms")
     row("longest stall, with a million points", f"{figures['stall_million_ms']} ms")

@@ -205,7 +205,7 @@ int main(int count, char** arguments) {
         const std::vector<std::string> words(arguments + 1, arguments + count);
         if (words.size() == 1) {
             parrotlet::test::WindowDriver user(words.front());
-            parrotlet::test::wait_until([&] { return user.rows("runs") > 500 && !user.curve(0).empty(); });
+            parrotlet::test::wait_until([&] { return !user.curve(0).empty() && user.rows("runs") > 500; }, 20);
             return 0;
         }
         std::cout << (words.size() == 3 ? parrotlet::test::endure(words[0], std::stoi(words[2]))

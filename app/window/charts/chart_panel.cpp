@@ -84,7 +84,8 @@ void ChartPanel::draw_soon() {
     is_stale_ = true;
     if (rest_.isActive()) return;
     draw();
-    rest_.start();
+    // A run's first points are shown as soon as they come.
+    if (std::ranges::any_of(runs_, &RunHistory::last_step)) rest_.start();
 }
 
 void ChartPanel::draw() {

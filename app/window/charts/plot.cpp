@@ -34,20 +34,16 @@ std::vector<Bucket> buckets_of(const Points& points, Range x, int columns) {
     const auto last = std::ranges::upper_bound(points, x.high, {}, &QPointF::x);
     const double width = x.size() / columns;
     std::vector<Bucket> buckets;
-    double edge = -std::numeric_limits<double>::infinity();
-    for (const QPointF& point :
-         std::ranges::subrange(first - (first != points.begin()), last + (last != points.end()))) {
-        if (point.x() >= edge) {
-            buckets.push_back({.low = point.y(), .high = point.y()});
-            edge = x.low + (std::floor((point.x() - x.low) / width) + 1) * width;
+    for (auto point = first - (first != points.begin()), end = last + (last != points.end()); point != end;) {
+        const double edge = x.low + (std::floor((point->x() - x.low) / width) + 1) * width;
+        double xs = 0, ys = 0, low = point->y(), high = low, count = 0;
+        for (; point != end && (count == 0 || point->x() < edge); ++point, ++count) {
+            xs += point->x();
+            ys += point->y();
+            low = std::min(low, point->y());
+            high = std::max(high, point->y());
         }
-        Bucket& bucket = buckets.back();
-        bucket = {bucket.x + point.x(), std::min(bucket.low, point.y()), std::max(bucket.high, point.y()),
-                  bucket.mean + point.y(), bucket.count + 1};
-    }
-    for (Bucket& bucket : buckets) {
-        bucket.x /= bucket.count;
-        bucket.mean /= bucket.count;
+        buckets.push_back({.x = xs / count, .low = low, .high = high, .mean = ys / count, .count = count});
     }
     return buckets;
 }

@@ -21,7 +21,7 @@ RunPage::RunPage(EngineBridge& engine, RunList& runs, Training& training)
       state_(named(paragraph({}, Look::faint), "state", {})),
       bar_(named(new QProgressBar, "progress", tr("Progress"))),
       error_(new ErrorNotice("run_error")),
-      tabs_(named(new QTabWidget, "tabs", tr("Views of the run"))),
+      tabs_(named(new OfAnyHeight<QTabWidget>, "tabs", tr("Views of the run"))),
       progress_(new ProgressPage(watched_)),
       chat_(new ChatPage(engine)),
       inspect_(new InspectPage(engine)) {

@@ -58,6 +58,14 @@ QBoxLayout* column(std::initializer_list<Item> items, int spacing = 8);
 QFrame* card(QLayout* content);
 void set_page_layout(QWidget* page, QLayout* layout);
 
+/// For a holder of pages that takes whatever height is left. Otherwise each new text in a label would have Qt wrap
+/// every paragraph of every hidden page again.
+template <class Holder>
+class OfAnyHeight : public Holder {
+public:
+    [[nodiscard]] bool hasHeightForWidth() const override { return false; }
+};
+
 /// Says in place what went wrong. It is hidden while there is nothing to say.
 class ErrorNotice : public QLabel {
 public:
