@@ -69,7 +69,7 @@ public:
         if (const auto* diverged = dynamic_cast<const Diverged*>(&error)) {
             after_divergence(diverged->since);
         } else if (dynamic_cast<const Damaged*>(&error) != nullptr) {
-            after_damage(error.what());
+            after_damage();
         } else if (const gpu::Fault fault = gpu::fault_behind(error); fault != gpu::Fault::none) {
             after_fault(fault);
         } else {
@@ -102,11 +102,13 @@ private:
                 since, run_.now.step, run_.settings.learning_rate));
     }
 
-    void after_damage(const std::string& damage) {
+    void after_damage() {
         const Moment earlier = checkpoint_before(run_.now.step);
         if (!outset_.skips_damaged) {
-            throw Remediable(fmt::format("{}. The run can go on from step {} (--skip-damaged)", damage, earlier.step),
-                             Remedy::earlier_checkpoint);
+            throw Remediable(
+                fmt::format("the checkpoint at step {} is damaged. The run can go on from step {} (--skip-damaged)",
+                            run_.now.step, earlier.step),
+                Remedy::earlier_checkpoint);
         }
         note_setback(job_, run_,
                      fmt::format("the checkpoint at step {} was damaged, so training went back to step {}",

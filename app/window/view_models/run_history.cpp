@@ -6,7 +6,6 @@
 
 #include "app/window/strings.h"
 #include "engine/real.h"
-#include "system/machine.h"
 
 namespace parrotlet::window {
 namespace {
@@ -69,7 +68,6 @@ Points RunHistory::curve(Measure measure, Axis axis) const {
     const double tokens = real(run_.settings.tokens_per_step());
     Points points;
     points.reserve(static_cast<qsizetype>(steps_.size()));
-    system::prefer_large_pages(points.data(), steps_.size() * sizeof(QPointF));
     for (double before = NAN; const Step& step : steps_) {
         const double value = measure == Measure::loss            ? step.loss * bits_per_byte_of_a_nat
                              : measure == Measure::learning_rate ? step.learning_rate
