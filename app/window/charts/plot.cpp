@@ -36,13 +36,15 @@ std::vector<Bucket> buckets_of(const Points& points, Range x, int columns) {
     std::vector<Bucket> buckets;
     for (auto point = first - (first != points.begin()), end = last + (last != points.end()); point != end;) {
         const double edge = x.low + (std::floor((point->x() - x.low) / width) + 1) * width;
-        double xs = 0, ys = 0, low = point->y(), high = low, count = 0;
-        for (; point != end && (count == 0 || point->x() < edge); ++point, ++count) {
+        double xs = 0, ys = 0, low = point->y(), high = low;
+        const auto start = point;
+        for (; point != end && (point == start || point->x() < edge); ++point) {
             xs += point->x();
             ys += point->y();
             low = std::min(low, point->y());
             high = std::max(high, point->y());
         }
+        const auto count = static_cast<double>(point - start);
         buckets.push_back({.x = xs / count, .low = low, .high = high, .mean = ys / count, .count = count});
     }
     return buckets;
