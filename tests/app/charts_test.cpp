@@ -74,7 +74,7 @@ TEST(Charts, AVerdictSaysOnlyWhatTheCurvesShow) {
     EXPECT_THAT(against(history_of("rote", {3, 2.3, 2.6})), HasSubstr("“rote” began to memorise"));
     EXPECT_THAT(against(history_of("brief", {3})), HasSubstr("times as many tokens"));
     EXPECT_THAT(against(history_of("twin", {3, 2.5, 2.004})), HasSubstr("are level"));
-    EXPECT_THAT(against(history_of("easy", {1}, 0.01, 5000)), HasSubstr("different texts"));
+    EXPECT_THAT(against(history_of("easy", {1}, 0.01, 5000)), HasSubstr("not tested on the same"));
 }
 
 }  // namespace

@@ -20,10 +20,16 @@
 #include "app/window/charts/chart.h"
 #include "app/window/main_window.h"
 
-/// As long as a slow machine may need. A test that passes never waits this long.
-#define EVENTUALLY(condition) QVERIFY2(QTest::qWaitFor([&] { return condition; }, 120'000), #condition)
+#define EVENTUALLY(condition) QVERIFY2(parrotlet::test::comes_true([&] { return condition; }), #condition)
 
 namespace parrotlet::test {
+
+/// It waits as long as a slow machine may need, and then for the widgets that came with the change to be shown.
+inline bool comes_true(const std::function<bool()>& condition) {
+    const bool has_come = QTest::qWaitFor(condition, 120'000);
+    QTest::qWait(20);
+    return has_come;
+}
 
 inline void agree(QMessageBox& box) {
     for (QAbstractButton* button : box.buttons()) {
