@@ -1,29 +1,38 @@
-# The archive of the command line: it runs from wherever it is unpacked, on any Linux at least as new as this one.
+# What `cmake --install` puts under a prefix, and the Debian package of the same files.
+include(GNUInstallDirs)
 
-if(NOT HAS_COOPERATIVE_MATRIX)
-    install(CODE [[message(FATAL_ERROR "A package needs every kernel, and this build lacks those for cooperative matrices")]])
-endif()
+install(TARGETS parrotlet parrotlet-cli)
+install(FILES parrotlet.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
+install(FILES ../resources/parrotlet.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
+install(FILES org.parrotlet.Parrotlet.metainfo.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/metainfo)
+install(FILES file-types.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/mime/packages RENAME parrotlet.xml)
 
-# An RPATH, unlike a RUNPATH, also serves the libraries' own needs, and the opening of the Vulkan loader.
-# The build has it too, since CMake would pad its own with empty entries, which stand for the working folder.
-set_target_properties(parrotlet-cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
-target_link_options(parrotlet-cli PRIVATE LINKER:--disable-new-dtags)
+set(documents ${CMAKE_INSTALL_DATADIR}/doc/parrotlet)
+install(DIRECTORY ../docs DESTINATION ${documents})
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE copyright DESTINATION ${documents})
 
-# A GPU's driver is loaded into the process, and may need newer C and C++ runtimes than ours. Those stay the system's.
-install(TARGETS parrotlet-cli
-    RUNTIME_DEPENDENCIES PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so"
-    RUNTIME DESTINATION bin
-    LIBRARY DESTINATION lib)
-find_library(VULKAN_LOADER libvulkan.so.1)
-if(VULKAN_LOADER)
-    file(REAL_PATH ${VULKAN_LOADER} loader)
-    install(FILES ${loader} DESTINATION lib RENAME libvulkan.so.1)
-endif()
-install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/docs/command-line.md DESTINATION .)
+# Written when installing, since that is when the program that describes itself is sure to be built.
+set(pages ${CMAKE_CURRENT_BINARY_DIR}/man1)
+install(CODE "execute_process(COMMAND [[${CMAKE_CURRENT_SOURCE_DIR}/write-manual-pages]] [[$<TARGET_FILE:parrotlet-cli>]] [[${pages}]]
+    COMMAND_ERROR_IS_FATAL ANY)")
+install(DIRECTORY ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR})
 
-set(CPACK_GENERATOR TXZ)
-set(CPACK_PACKAGE_FILE_NAME parrotlet-cli-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
+set(CPACK_PACKAGE_CONTACT "The Parrotlet developers <maintainers@parrotlet.example>")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "train small GPTs on your own text, and chat with them")
+set(CPACK_PACKAGE_DESCRIPTION [[
+Drop in a text, watch the loss fall, talk to the model while it learns, and
+export it to llama.cpp, Ollama or transformers. Parrotlet also opens and
+fine-tunes small pretrained models. It runs on any GPU with a Vulkan driver,
+or on the CPU, and has a window and a command line.]])
 set(CPACK_STRIP_FILES ON)
 set(CPACK_THREADS 0)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# These are opened at run time, where dpkg-shlibdeps cannot see them.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libvulkan1, ca-certificates, poppler-data")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "mesa-vulkan-drivers | vulkan-icd, qt6-wayland")
 include(CPack)

@@ -86,6 +86,7 @@ add_suite(engine.model.vulkan_cooperative engine_tests "*/vulkan_cooperative" ON
 
 find_package(Qt6 REQUIRED COMPONENTS Core DBus Test)
 find_package(nlohmann_json REQUIRED)
+find_library(VULKAN_LOADER libvulkan.so.1 REQUIRED)
 add_library(faulty_vulkan SHARED support/faulty_vulkan.cpp)
 set_target_properties(faulty_vulkan PROPERTIES OUTPUT_NAME vulkan SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY faulty)
 target_compile_definitions(faulty_vulkan PRIVATE VK_NO_PROTOTYPES REAL_LOADER="${VULKAN_LOADER}")
