@@ -75,11 +75,11 @@ Library& Workspace::library() {
 }
 
 ModelLocation Workspace::locate(const std::string& model, bool needs_weights) {
-    size_t at = library().find_run(model) ? std::string::npos : model.rfind('@');
-    // A file may be called NAME@last.gguf.
-    if (std::error_code unreadable; model.find_first_not_of("0123456789", at + 1) != std::string::npos &&
-                                    !model.ends_with("@last") && fs::exists(model, unreadable))
-        at = std::string::npos;
+    std::error_code unreadable;
+    const bool is_a_path = fs::exists(model, unreadable);
+    // A run may be called me@home, and a file NAME@last.gguf.
+    const bool is_one_name = library().find_run(model) || (is_a_path && !names_a_checkpoint(model));
+    const size_t at = is_one_name ? std::string::npos : model.rfind('@');
     if (const std::optional<Run> run = library().find_run(model.substr(0, at))) {
         ModelLocation location{.run = run, .name = run->name};
         if (!needs_weights) return location;
@@ -95,7 +95,7 @@ ModelLocation Workspace::locate(const std::string& model, bool needs_weights) {
             listed, [&](const ImportedModel& each) { return each.name == model && each.downloaded == downloaded; });
     };
     if (named(true) != listed.end()) return {.name = model, .path = named(true)->path};
-    if (std::error_code unreadable; fs::exists(model, unreadable)) {
+    if (is_a_path) {
         const ModelLocation location = location_of_file(model);
         const auto known = std::ranges::find(listed, location.path, &ImportedModel::path);
         return {.name = known != listed.end() ? known->name : location.name, .path = location.path};

@@ -82,6 +82,12 @@ std::string name_of(RunStatus status) {
     return json(status);
 }
 
+bool names_a_checkpoint(std::string_view name) {
+    const size_t at = name.rfind('@');
+    return at != std::string_view::npos &&
+           (name.ends_with("@last") || name.find_first_not_of("0123456789", at + 1) == std::string_view::npos);
+}
+
 const Checkpoint& best_of(const std::vector<Checkpoint>& checkpoints) {
     return *std::ranges::min_element(checkpoints.rbegin(), checkpoints.rend(), {}, [](const Checkpoint& checkpoint) {
         return checkpoint.bits_per_byte.value_or(INFINITY);
@@ -148,9 +154,7 @@ void Library::check_new_name(const std::string& name) {
         fail("a run's name must be one line of text");
     }
     if (find_run(name)) fail("there is already a run called \"{}\"; choose another name", name);
-    const size_t at = name.rfind('@');
-    if (at != std::string::npos && find_run(name.substr(0, at)) &&
-        (name.ends_with("@last") || name.find_first_not_of("0123456789", at + 1) == std::string::npos))
+    if (names_a_checkpoint(name) && find_run(name.substr(0, name.rfind('@'))))
         fail("\"{}\" stands for a checkpoint of another run; choose another name", name);
 }
 

@@ -75,6 +75,9 @@ private:
     std::unique_ptr<SQLite::Database> database_;
 };
 
+/// Whether it has the form NAME@last or NAME@STEP.
+bool names_a_checkpoint(std::string_view name);
+
 /// The one with the best validation, or the last if none has been validated. There must be one.
 const Checkpoint& best_of(const std::vector<Checkpoint>& checkpoints);
 
