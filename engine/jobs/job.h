@@ -12,7 +12,13 @@
 #include <memory>
 #include <utility>
 
+#include "gpu/device.h"
+
 namespace parrotlet {
+
+inline gpu::Clock::time_point end_of_turn() {
+    return gpu::Clock::now() + std::chrono::milliseconds(50);
+}
 
 struct NextTurn {};
 constexpr NextTurn next_turn;

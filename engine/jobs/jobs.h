@@ -26,10 +26,6 @@ struct Remediable : std::runtime_error {
     Remedy remedy;
 };
 
-inline gpu::Clock::time_point end_of_turn() {
-    return gpu::Clock::now() + std::chrono::milliseconds(50);
-}
-
 /// Waits for a worker, and passes on how far it has come.
 template <class Result>
 Job follow(JobContext& job, const std::future<Result>& work, const SharedProgress& progress) {

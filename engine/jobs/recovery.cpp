@@ -2,7 +2,6 @@
 
 #include "engine/error.h"
 #include "engine/jobs/training_session.h"
-#include "engine/text/utf8.h"
 #include "system/stay_awake.h"
 
 namespace parrotlet {
@@ -174,10 +173,6 @@ Job train_through_setbacks(JobContext& job, Run& run, const Outset& outset) {
             if (!recovery.recovers_from(error)) throw;
         }
     }
-}
-
-void note_setback(JobContext& job, Run& run, const std::string& text) {
-    job.emit(event::Setback{.text = run.setbacks.emplace_back(repair_utf8(text))});
 }
 
 }  // namespace parrotlet

@@ -16,7 +16,4 @@ struct Outset {
 /// The caller holds the run's lock, and `run.now` is its last checkpoint or the very start.
 Job train_through_setbacks(JobContext& job, Run& run, const Outset& outset);
 
-/// Tells the user, and keeps it with the run.
-void note_setback(JobContext& job, Run& run, const std::string& text);
-
 }  // namespace parrotlet

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "engine/error.h"
-#include "engine/jobs/recovery.h"
 #include "engine/real.h"
 #include "engine/sample/generation.h"
 #include "engine/text/utf8.h"
@@ -22,6 +21,10 @@ std::variant<ShuffledWindows, PackedExamples> batches_of(const StoredText& text,
 }
 
 }  // namespace
+
+void note_setback(JobContext& job, Run& run, const std::string& text) {
+    job.emit(event::Setback{.text = run.setbacks.emplace_back(repair_utf8(text))});
+}
 
 TrainingSession::TrainingSession(JobContext& job, Run& run, const RunFiles& files, std::shared_ptr<OpenModel> model)
     : job_(job),

@@ -11,6 +11,9 @@
 
 namespace parrotlet {
 
+/// Tells the user, and keeps it with the run.
+void note_setback(JobContext& job, Run& run, const std::string& text);
+
 class TrainingSession {
 public:
     /// The caller holds the run's lock, and `run.now` is a checkpoint or the very start. The session moves `run` on.

@@ -157,7 +157,7 @@ Job Workspace::load_model(const ModelFile& file, ModelChoice choice, ModelUse us
              device.info().name, real(device.info().memory_bytes) / 1e9);
     }
     system::return_free_memory();  // Parsing a tokenizer takes more than keeping it.
-    while (!loader.advance(gpu::Clock::now() + std::chrono::milliseconds(50))) {
+    while (!loader.advance(end_of_turn())) {
         throw_if_cancelled(stop);
         co_yield next_turn;
     }
