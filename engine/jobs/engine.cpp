@@ -50,8 +50,11 @@ struct Engine::Entry {
         } catch (const Remediable& error) {
             return event::Ended{.error = repair_utf8(error.what()), .remedy = error.remedy};
         } catch (const std::exception& error) {
-            if (is_damage_to_the_database(error))
-                return event::Ended{.error = "library.sqlite is damaged; put a backup of the library in its place"};
+            if (is_damage_to_the_database(error)) {
+                const std::string home = repair_utf8(workspace.home().string());
+                return event::Ended{
+                    .error = fmt::format("library.sqlite is damaged; put a backup of the library in {}", home)};
+            }
             if (gpu::fault_behind(error) != gpu::Fault::lost) return event::Ended{.error = repair_utf8(error.what())};
             workspace.abandon_gpus();
             return event::Ended{.error = "the GPU stopped answering; try again, or choose the CPU (--device cpu)"};

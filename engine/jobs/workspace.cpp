@@ -70,7 +70,8 @@ ModelLocation location_of_file(const fs::path& path) {
 }
 
 Library& Workspace::library() {
-    if (!library_) library_.emplace(home_.empty() ? default_home() : home_);
+    if (home_.empty()) home_ = default_home();
+    if (!library_) library_.emplace(home_);
     return *library_;
 }
 

@@ -48,6 +48,8 @@ public:
 
     /// Opened on first use, so that a fault in it is a job's error.
     Library& library();
+    /// The library's folder, once that has been asked for.
+    [[nodiscard]] const std::filesystem::path& home() const { return home_; }
     Devices& devices() { return devices_; }
 
     /// A run's name comes before a download's id, and that before a path. Throws if it is none of them.

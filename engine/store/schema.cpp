@@ -116,7 +116,7 @@ void migrate(SQLite::Database& database) {
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
     if (database.execAndGet("PRAGMA quick_check(1)").getString() != "ok")
-        fail("{} is damaged; put a backup of the library in its place", database.getFilename());
+        throw SQLite::Exception("it fails its check", SQLITE_CORRUPT);
     database.exec("PRAGMA journal_mode = WAL");
     database.exec("PRAGMA foreign_keys = OFF");  // Or dropping a table to remake it would empty those that refer to it.
     for (size_t format = format_of(database); format < migrations.size(); ++format) {
@@ -152,6 +152,7 @@ std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& pat
         database->exec("PRAGMA foreign_keys = ON");
         return database;
     } catch (const SQLite::Exception& error) {
+        if (is_damage_to_the_database(error)) throw;
         fail("cannot open the library {}: {}", path.string(), error.what());
     }
 }

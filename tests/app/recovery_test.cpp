@@ -171,7 +171,7 @@ TEST_F(Recovery, ADatabaseWithDamagedPagesIsNotOverwritten) {
     std::fill(bytes.begin() + 4096, bytes.end(), 'x');
     scratch.write("home/library.sqlite", bytes);
     for (const QString& command : {QString("runs"), training("new", "--steps 5"), QString("delete whole")})
-        EXPECT_THAT(run(command).errors, testing::ContainsRegex("damaged|malformed"));
+        EXPECT_THAT(run(command).errors, HasSubstr("library.sqlite is damaged"));
     EXPECT_TRUE(contents_of(scratch / "home/library.sqlite") == bytes);
     EXPECT_FALSE(files_called("step-5.weights.safetensors").empty());
 }

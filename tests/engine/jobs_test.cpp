@@ -404,7 +404,7 @@ TEST_F(Jobs, ADatabaseThatIsNewerOrDamagedIsLeftUntouched) {
     constexpr size_t low_byte_of_user_version = 63;
     newer.at(low_byte_of_user_version) = 99;
     for (const auto& [bytes, message] :
-         {std::pair(newer, "newer Parrotlet"), {std::string(5000, 'x'), "cannot open the library"}}) {
+         {std::pair(newer, "newer Parrotlet"), {std::string(5000, 'x'), "library.sqlite is damaged"}}) {
         const fs::path file = scratch.write("home/library.sqlite", bytes);
         EXPECT_THAT([&] { train(training("new", 1)); }, fails_with(message));
         EXPECT_TRUE(contents_of(file) == bytes);
