@@ -53,6 +53,20 @@ struct Query : SQLite::Statement {
     Moment moment(int column) { return {.step = count(column), .seconds = number(column + 1)}; }
 };
 
+/// While one lives, commits do not wait for the disk. SQLite changes that only outside a transaction.
+class Unsynced {
+public:
+    explicit Unsynced(SQLite::Database& database) : database_(database) {
+        database_.exec("PRAGMA synchronous = NORMAL");
+    }
+    Unsynced(const Unsynced&) = delete;
+    Unsynced& operator=(const Unsynced&) = delete;
+    ~Unsynced() { database_.tryExec("PRAGMA synchronous = FULL"); }
+
+private:
+    SQLite::Database& database_;
+};
+
 std::vector<Metric> metrics_where(const SQLite::Database& database, const std::string& condition,
                                   const auto&... values) {
     const std::string sql =
@@ -228,7 +242,7 @@ void Library::prune_run(const Run& run) {
 
 void Library::update_run(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples) {
     // Several times a second, so it is not synced. The next checkpoint's record syncs it too.
-    database_->exec("PRAGMA synchronous = NORMAL");
+    const Unsynced unsynced(*database_);
     SQLite::Transaction transaction(*database_);
     Query(
         *database_,
@@ -250,7 +264,6 @@ void Library::update_run(const Run& run, const std::vector<Metric>& metrics, con
         Query(*database_, "REPLACE INTO samples VALUES (?, ?, ?)", run.id, sample.step, sample.text).exec();
     }
     transaction.commit();
-    database_->exec("PRAGMA synchronous = FULL");
 }
 
 void Library::rewind(RunId run, size_t step) {

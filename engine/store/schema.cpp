@@ -150,6 +150,8 @@ std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& pat
                                                            wait_for_others_ms);
         if (format_of(*database) < migrations.size()) migrate(*database);
         database->exec("PRAGMA foreign_keys = ON");
+        // Files are deleted on the strength of a commit, and some builds of SQLite do not sync one by default.
+        database->exec("PRAGMA synchronous = FULL");
         return database;
     } catch (const SQLite::Exception& error) {
         if (is_damage_to_the_database(error)) throw;
