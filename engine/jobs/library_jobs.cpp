@@ -41,8 +41,20 @@ Job perform(JobContext& job, const request::SetNotes& request) {
 
 Job perform(JobContext& job, const request::PruneRun& request) {
     Library& library = job.workspace.library();
-    library.prune_run(library.run(request.run));
-    co_return;
+    const Run run = library.run(request.run);
+    const RunFolder folder(run.folder);
+    const auto lock = folder.lock(run.name);
+    const std::vector<Checkpoint> all = library.checkpoints(run.id);
+    if (all.empty()) co_return;
+    // If one of those that stay is damaged, the others are still needed.
+    auto checking = on_worker([&] {
+        folder.check_weights(all.back().at.step);
+        if (&best_of(all) != &all.back()) folder.check_weights(best_of(all).at.step);
+    });
+    co_yield checking;
+    checking.get();
+    throw_if_cancelled(job.stop);
+    library.prune_run(run);
 }
 
 Job perform(JobContext& job, const request::RenameRun& request) {

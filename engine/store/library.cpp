@@ -230,11 +230,6 @@ void Library::delete_run(const Run& run) {
 }
 
 void Library::prune_run(const Run& run) {
-    const auto lock = lock_if_there(run);
-    if (const std::vector<Checkpoint> all = checkpoints(run.id); !all.empty()) {
-        for (const Checkpoint& staying : {best_of(all), all.back()})
-            std::ignore = RunFolder(run.folder).open_checkpoint(staying.at.step, run.settings);
-    }
     SQLite::Transaction transaction(*database_);
     Query(*database_, "UPDATE checkpoints SET kept = 0 WHERE run = ?", run.id).exec();
     drop_spare_checkpoints(run, 1, transaction);

@@ -28,10 +28,10 @@ public:
     RunId add_fork(const Run& run, RunId parent, const Checkpoint& checkpoint);
     void set_notes(RunId run, const std::string& notes);
     std::string notes(RunId run);
-    /// This and the next two throw if the run is training.
+    /// This and the next throw if the run is training.
     void rename_run(const Run& run, const std::string& name);
     void delete_run(const Run& run);
-    /// Leaves only the best and the last checkpoint.
+    /// Leaves only the best and the last checkpoint. The caller holds the run's lock.
     void prune_run(const Run& run);
 
     /// Stores how far a run has come, with its new metrics and samples. A step that is stored already is replaced.

@@ -230,6 +230,10 @@ void RunFolder::write_checkpoint(size_t step, const Snapshot& snapshot) const {
     write_safetensors(checkpoint_file(step, "optimizer"), optimizer);
 }
 
+void RunFolder::check_weights(size_t step) const {
+    std::ignore = SafetensorsFile(checkpoint_file(step, "weights"));
+}
+
 void RunFolder::read_weights(size_t step, Model& model) const {
     load_tensors(SafetensorsFile(checkpoint_file(step, "weights")), "", model.layout(), model.master());
     model.round_weights();

@@ -71,6 +71,8 @@ public:
 
     void write_checkpoint(size_t step, const Snapshot& snapshot) const;
     [[nodiscard]] ModelFile open_checkpoint(size_t step, const RunSettings& settings) const;
+    /// Throws Damaged unless they are as they were written.
+    void check_weights(size_t step) const;
     void read_weights(size_t step, Model& model) const;
     /// False if the checkpoint has only its weights.
     [[nodiscard]] bool read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const;

@@ -287,6 +287,7 @@ TEST_F(Jobs, ChatAnswersFromTheLiveWeightsWhileTrainingGoesOn) {
     EXPECT_GE(answered_at, step);
     client->await_step(job, answered_at + 10);
     EXPECT_THAT([&] { client->ask(request::DeleteRun{"live"}); }, fails_with("is training"));
+    EXPECT_THAT([&] { client->ask(request::PruneRun{"live"}); }, fails_with("is training"));
     EXPECT_THAT([&] { client->ask(request::RenameRun{"live", "other"}); }, fails_with("is training"));
     EXPECT_THAT([&] { Client(scratch / "home").ask(request::Resume{.run = "live"}); }, fails_with("is training"));
 
