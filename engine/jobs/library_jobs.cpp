@@ -18,17 +18,15 @@ Job perform(JobContext& job, const request::ListRuns& /*request*/) {
 Job perform(JobContext& job, const request::LoadRun& request) {
     Library& library = job.workspace.library();
     const Run run = library.run(request.run);
+    event::RunLoaded loaded{.run = run,
+                            .samples = library.samples(run.id),
+                            .checkpoints = library.checkpoints(run.id),
+                            .notes = library.notes(run.id)};
     constexpr size_t page = 20'000;
-    for (size_t step = request.first_step;;) {
-        event::RunLoaded loaded{.run = run,
-                                .metrics = library.metrics(run.id, step, page),
-                                .samples = library.samples(run.id),
-                                .checkpoints = library.checkpoints(run.id),
-                                .notes = library.notes(run.id)};
-        const bool has_more = loaded.metrics.size() == page;
-        if (has_more) step = loaded.metrics.back().at.step + 1;
-        job.emit(std::move(loaded));
-        if (!has_more) co_return;
+    for (size_t step = request.first_step;; step = loaded.metrics.back().at.step + 1) {
+        loaded.metrics = library.metrics(run.id, step, page);
+        job.emit(loaded);
+        if (loaded.metrics.size() < page) co_return;
         co_yield next_turn;
         throw_if_cancelled(job.stop);
     }

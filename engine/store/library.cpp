@@ -365,10 +365,11 @@ void Library::remove_model(const ImportedModel& model) {
 
 std::vector<Conversation> Library::conversations(Speaker speaker) {
     std::vector<Conversation> conversations;
+    // CROSS keeps the tables in this order, so that the exchanges of other models are not visited.
     Query query(*database_,
-                "SELECT conversation, message, reply, title, system_prompt, template FROM exchanges"
-                " JOIN conversations ON conversations.id = conversation"
-                " WHERE run = ? OR model = ? ORDER BY conversation, exchanges.id",
+                "SELECT conversation, message, reply, title, system_prompt, template FROM conversations"
+                " CROSS JOIN exchanges ON conversations.id = conversation"
+                " WHERE run = ? OR model = ? ORDER BY conversations.id, exchanges.id",
                 speaker.run, speaker.model);
     while (query.executeStep()) {
         const std::int64_t id = query.getColumn(0).getInt64();

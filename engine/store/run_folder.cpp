@@ -34,6 +34,13 @@ void load_tensors(const SafetensorsFile& file, const std::string& prefix, const 
     }
 }
 
+/// A trainer may be replacing a checkpoint.
+size_t size_if_there(const fs::path& file) {
+    std::error_code gone;
+    const size_t size = fs::file_size(file, gone);
+    return gone ? 0 : size;
+}
+
 void copy_durably(const fs::path& from, const fs::path& to, SharedProgress& progress, const std::stop_token& stop) {
     const Input input = Input::of_file(from);
     system::write_durably(to, [&](const system::Append& append) {
@@ -252,14 +259,15 @@ bool RunFolder::read_optimizer(size_t step, const Layout& layout, const Optimize
     return true;
 }
 
-size_t RunFolder::bytes_of(const std::string& prefix) const {
-    size_t bytes = 0;
-    std::error_code gone;  // Its trainer may be replacing a checkpoint.
-    for (const fs::directory_entry& file : fs::recursive_directory_iterator(path_, gone)) {
-        const size_t size = file.file_size(gone);
-        if (!gone && file.path().filename().string().starts_with(prefix)) bytes += size;
-    }
-    return bytes;
+size_t RunFolder::bytes() const {
+    size_t total = 0;
+    std::error_code gone;
+    for (const fs::path& file : fs::recursive_directory_iterator(path_, gone)) total += size_if_there(file);
+    return total;
+}
+
+size_t RunFolder::checkpoint_bytes(size_t step) const {
+    return size_if_there(checkpoint_file(step, "weights")) + size_if_there(checkpoint_file(step, "optimizer"));
 }
 
 void RunFolder::keep_only(const std::vector<size_t>& steps) const {

@@ -77,14 +77,12 @@ public:
     /// False if the checkpoint has only its weights.
     [[nodiscard]] bool read_optimizer(size_t step, const Layout& layout, const Optimizer& optimizer) const;
 
-    [[nodiscard]] size_t bytes() const { return bytes_of(""); }
-    [[nodiscard]] size_t checkpoint_bytes(size_t step) const { return bytes_of("step-" + std::to_string(step) + '.'); }
+    [[nodiscard]] size_t bytes() const;
+    [[nodiscard]] size_t checkpoint_bytes(size_t step) const;
     /// Removes every checkpoint file but the weights of these steps, and the optimisers of the last two.
     void keep_only(const std::vector<size_t>& steps) const;
 
 private:
-    /// Of the files whose names start so.
-    [[nodiscard]] size_t bytes_of(const std::string& prefix) const;
     [[nodiscard]] Tokenizer read_own_tokenizer() const;
     [[nodiscard]] std::filesystem::path text_file(TextPart part, std::string_view kind) const;
     [[nodiscard]] std::filesystem::path checkpoint_file(size_t step, std::string_view part) const;
