@@ -43,6 +43,7 @@ Job perform(JobContext& job, const request::ListRuns& request);
 Job perform(JobContext& job, const request::LoadRun& request);
 Job perform(JobContext& job, const request::SetNotes& request);
 Job perform(JobContext& job, const request::PruneRun& request);
+Job perform(JobContext& job, const request::KeepCheckpoint& request);
 Job perform(JobContext& job, const request::RenameRun& request);
 Job perform(JobContext& job, const request::DeleteRun& request);
 Job perform(JobContext& job, const request::DeleteConversation& request);

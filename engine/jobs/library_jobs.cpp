@@ -55,6 +55,14 @@ Job perform(JobContext& job, const request::PruneRun& request) {
     library.prune_run(run);
 }
 
+Job perform(JobContext& job, const request::KeepCheckpoint& request) {
+    if (!names_a_checkpoint(request.model)) co_return;
+    const ModelLocation location = job.workspace.locate(request.model);
+    const size_t step = location.checkpoint.at.step;
+    if (location.run && request.model == fmt::format("{}@{}", location.name, step))
+        job.workspace.library().keep_checkpoint(location.run->id, step);
+}
+
 Job perform(JobContext& job, const request::RenameRun& request) {
     Library& library = job.workspace.library();
     library.rename_run(library.run(request.run), request.name);

@@ -50,6 +50,11 @@ struct PruneRun {
     std::string run;
 };
 
+/// Spares a checkpoint from its run's thinning, for a fork or a fine-tune that waits its turn.
+struct KeepCheckpoint {
+    std::string model;  ///< As in ModelChoice. Only NAME@STEP needs it, and any other name is ignored.
+};
+
 struct RenameRun {
     std::string run;
     std::string name;
@@ -231,7 +236,7 @@ using Request =
                  request::AddModel, request::Pull, request::ListModels, request::RemoveModel,
                  request::LoadConversations, request::Export, request::DeleteConversation, request::PreviewText,
                  request::FetchCorpus, request::ProposePlan, request::Train, request::Resume, request::Fork,
-                 request::SetNotes, request::PruneRun, request::Generate, request::Chat, request::Explain,
+                 request::SetNotes, request::PruneRun, request::KeepCheckpoint, request::Generate, request::Chat, request::Explain,
                  request::Inspect, request::DescribeModel, request::FindCopies, request::ListCheckpoints,
                  request::RenameConversation, request::Evaluate, request::Tokenize, request::Check,
                  request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;

@@ -295,6 +295,10 @@ void Library::add_checkpoint(const Run& run, const Checkpoint& checkpoint) {
     drop_spare_checkpoints(run, 2, transaction);
 }
 
+void Library::keep_checkpoint(RunId run, size_t step) {
+    Query(*database_, "UPDATE checkpoints SET kept = 1 WHERE run = ? AND step = ?", run, step).exec();
+}
+
 /// The records go before the files, so that none ever names a file that is gone.
 void Library::drop_spare_checkpoints(const Run& run, std::ptrdiff_t latest_to_keep, SQLite::Transaction& transaction) {
     const std::vector<Checkpoint> all = checkpoints(run.id);

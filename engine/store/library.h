@@ -45,6 +45,7 @@ public:
 
     /// Records a checkpoint whose files are on disk, and removes all but the best, the kept and the last two.
     void add_checkpoint(const Run& run, const Checkpoint& checkpoint);
+    void keep_checkpoint(RunId run, size_t step);
     /// By step.
     std::vector<Checkpoint> checkpoints(RunId run);
 

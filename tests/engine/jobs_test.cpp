@@ -260,6 +260,22 @@ TEST_F(Jobs, TheBestCheckpointOutlivesWorseOnes) {
     EXPECT_THAT([&] { step_of("overfit@7"); }, fails_with("no checkpoint", "1000"));
 }
 
+TEST_F(Jobs, ACheckpointThatAForkWaitsForStaysUntilAPrune) {
+    const fs::path weights = train(training("parent", 5)).folder / "step-5.weights.safetensors";
+    for (const char* model : {"parent@5", "parent@last", "no such model", ""})
+        client->ask(request::KeepCheckpoint{model});
+    for (int more = 0; more < 3; ++more) train(request::Resume{.run = "parent", .more = {.steps = 40}});
+
+    const auto listed = client->ask<event::CheckpointsListed>(request::ListCheckpoints{"parent"});
+    EXPECT_EQ(listed.checkpoints.at(0).at.step, 5);
+    EXPECT_EQ(listed.bytes.at(0), fs::file_size(weights));
+    EXPECT_GT(listed.bytes.back(), 2 * listed.bytes.at(0)) << "with the optimiser's state";
+    const request::Fork fork{.checkpoint = "parent@5", .name = "fork", .options = {.duration = {.steps = 2}}};
+    EXPECT_EQ(train(fork).now.step, 7);
+    client->ask(request::PruneRun{"parent"});
+    EXPECT_FALSE(fs::exists(weights));
+}
+
 TEST_F(Jobs, ATimedRunThatOnlyMemorisesWindsDown) {
     request::Train request = training("short", 0);
     request.options.duration = {.minutes = 1000};
