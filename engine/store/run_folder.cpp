@@ -1,5 +1,7 @@
 #include "engine/store/run_folder.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cmath>
 #include <random>
@@ -17,6 +19,30 @@ namespace parrotlet {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Of a text's tokens and of its marks, however the text is cut into pieces.
+class TextChecksum {
+public:
+    void add(MarkedText text) {
+        XXH3_64bits_update(tokens_.get(), text.tokens.data(), text.tokens.size_bytes());
+        XXH3_64bits_update(marks_.get(), text.marks.data(), text.marks.size_bytes());
+    }
+    [[nodiscard]] std::string line() const {
+        return fmt::format("{:016x} {:016x}\n", XXH3_64bits_digest(tokens_.get()), XXH3_64bits_digest(marks_.get()));
+    }
+
+private:
+    using State = std::unique_ptr<XXH3_state_t, XXH_errorcode (*)(XXH3_state_t*)>;
+
+    static State new_state() {
+        State state(XXH3_createState(), XXH3_freeState);
+        XXH3_64bits_reset(state.get());
+        return state;
+    }
+
+    State tokens_ = new_state();
+    State marks_ = new_state();
+};
 
 void add_tensors(std::vector<NamedTensor>& tensors, const std::string& prefix, const Layout& layout,
                  std::span<const float> flat) {
@@ -137,7 +163,8 @@ void RunFolder::copy_run(const RunFolder& other, size_t step, SharedProgress& pr
     for (const fs::path& file : fs::directory_iterator(other.path_)) {
         const fs::path name = file.filename();
         if (name == "base") copy_base(file, true, progress, stop);
-        if (name == "tokenizer.json" || name.extension() == ".tokens" || name.extension() == ".marks")
+        const fs::path kind = name.extension();
+        if (name == "tokenizer.json" || kind == ".tokens" || kind == ".marks" || kind == ".xxh3")
             link_or_copy(file, path_ / name, progress, stop);
     }
 }
@@ -171,15 +198,19 @@ Tokenizer RunFolder::read_own_tokenizer() const {
 
 void RunFolder::write_tokens(TextPart part, const std::function<void(const WriteText&)>& produce) const {
     const fs::path marks = text_file(part, "marks");
+    TextChecksum checksum;
     system::write_durably(text_file(part, "tokens"), [&](const system::Append& append_tokens) {
         system::write_durably(marks, [&](const system::Append& append_marks) {
             produce([&](MarkedText text) {
                 append_tokens(std::as_bytes(text.tokens));
                 append_marks(std::as_bytes(text.marks));
+                checksum.add(text);
             });
         });
     });
     if (fs::is_empty(marks)) fs::remove(marks);
+    const std::string line = checksum.line();
+    system::write_durably(text_file(part, "xxh3"), {system::bytes_of(line)});
 }
 
 /// The kernels trust token ids, so a file of them is checked before it is used.
@@ -190,8 +221,11 @@ StoredText RunFolder::read_tokens(TextPart part, size_t vocabulary) const {
     const auto [tokens, marks] = text.marked();
     if (text.mark_file && marks.size() != tokens.size()) fail("{} is damaged", path.string());
     constexpr size_t stretch = 4 << 20;
+    TextChecksum checksum;
     for (size_t first = 0; first < tokens.size(); first += stretch) {
         const size_t end = std::min(first + stretch, tokens.size());
+        checksum.add({.tokens = tokens.subspan(first, end - first),
+                      .marks = marks.empty() ? marks : marks.subspan(first, end - first)});
         if (std::ranges::max(text.token_file.values<std::uint32_t>().subspan(first, end - first)) >= vocabulary)
             fail("{} is damaged", path.string());
         for (size_t at = first; at < std::min(end, marks.size()); ++at) {
@@ -199,6 +233,11 @@ StoredText RunFolder::read_tokens(TextPart part, size_t vocabulary) const {
         }
         text.release();
     }
+    // Older runs have none. This is not Damaged, since no earlier checkpoint would cure it.
+    if (const fs::path stored = text_file(part, "xxh3");
+        fs::exists(stored) && system::MappedFile(stored).text() != checksum.line())
+        fail("{} is damaged: its checksum is wrong. Put a backup in its place, or delete {} to use it as it is",
+             path.string(), stored.filename().string());
     return text;
 }
 

@@ -414,6 +414,19 @@ TEST_F(Jobs, ADamagedCheckpointIsNamed) {
     EXPECT_THAT([&] { generate("damaged"); }, fails_with(file.string(), "damaged"));
 }
 
+TEST_F(Jobs, DamageToTheTextIsNoticedAlsoInAFork) {
+    train(training("parent", 3));
+    const fs::path folder =
+        train(request::Fork{.checkpoint = "parent@last", .name = "fork", .options = {.duration = {.steps = 1}}}).folder;
+    std::string bytes = contents_of(folder / "training.tokens");
+    bytes.replace(0, sizeof(Token), sizeof(Token), '\0');  // Another token of the vocabulary.
+    scratch.write(folder / "training.tokens", bytes);
+    const request::Resume resume{.run = "fork", .more = {.steps = 1}, .skips_damaged = true};
+    EXPECT_THAT([&] { train(resume); }, fails_with("training.tokens", "checksum", "training.xxh3"));
+    fs::remove(folder / "training.xxh3");
+    EXPECT_EQ(train(resume).now.step, 5);
+}
+
 TEST_F(Jobs, ADatabaseThatIsNewerOrDamagedIsLeftUntouched) {
     client->ask(request::ListRuns{});
     restart();
