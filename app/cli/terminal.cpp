@@ -6,6 +6,18 @@
 #include "system/quit_requests.h"
 
 namespace parrotlet::cli {
+namespace {
+
+std::string_view option_for(Remedy remedy) {
+    switch (remedy) {
+        case Remedy::cpu: return " (--device cpu)";
+        case Remedy::earlier_checkpoint: return " (--skip-damaged)";
+        case Remedy::none: break;
+    }
+    return {};
+}
+
+}  // namespace
 
 Terminal::Terminal(const std::filesystem::path& home, bool json)
     : json_(json), engine_(home, [this](JobId /*job*/, Event event) {
@@ -27,7 +39,7 @@ void Terminal::run(Request request, const std::function<void(const Event&)>& han
 
         if (const auto* ended = std::get_if<event::Ended>(&event)) {
             if (ended->cancelled) throw Cancelled();
-            if (!ended->error.empty()) throw std::runtime_error(ended->error);
+            if (!ended->error.empty()) fail("{}{}", ended->error, option_for(ended->remedy));
             return;
         }
         if (const auto* tuning = std::get_if<event::TuningBegan>(&event))

@@ -15,7 +15,7 @@
 
 namespace parrotlet {
 
-/// What a front end can offer for a run that has failed.
+/// What a front end can offer for a job that has failed. The error ends by saying it in words.
 enum class Remedy : std::uint8_t { none, cpu, earlier_checkpoint };
 
 namespace event {

@@ -179,7 +179,7 @@ Job perform(JobContext& job, const request::Evaluate& request) {
         co_yield next_turn;
     }
     const Score score = scorer.score(open->tokenizer);
-    if (!std::isfinite(score.loss)) fail("the model's predictions are not finite numbers; in f16, try --precision f32");
+    if (!std::isfinite(score.loss)) refuse_predictions();
     job.emit(event::Evaluated{.score = score, .ids = ids, .losses = scorer.losses()});
 }
 

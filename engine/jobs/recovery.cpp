@@ -90,7 +90,7 @@ private:
     void after_divergence(size_t since) {
         constexpr size_t most = 8;
         if (++divergences_ > most)
-            fail("training diverges even at a learning rate of {:.2g}. In f16, try --precision f32",
+            fail("training diverges even at a learning rate of {:.2g}. In f16, try the precision f32",
                  run_.settings.learning_rate);
         run_.settings.learning_rate /= 4;
         go_back_to(checkpoint_before(since));
@@ -105,7 +105,7 @@ private:
         const Moment earlier = checkpoint_before(run_.now.step);
         if (!outset_.skips_damaged) {
             throw Remediable(
-                fmt::format("the checkpoint at step {} is damaged. The run can go on from step {} (--skip-damaged)",
+                fmt::format("the checkpoint at step {} is damaged. The run can go on from step {}",
                             run_.now.step, earlier.step),
                 Remedy::earlier_checkpoint);
         }
@@ -128,7 +128,7 @@ private:
     }
 
     [[noreturn]] void offer_the_cpu(const std::string& event) const {
-        throw Remediable(fmt::format("{} {}. The run can go on from step {} on the CPU (--device cpu)",
+        throw Remediable(fmt::format("{} {}. The run can go on from step {} on the CPU",
                                      run_.device_name, event, run_.now.step),
                          Remedy::cpu);
     }

@@ -74,7 +74,7 @@ Job TrainingSession::test_the_base() {
     if (scorer_) run_.settings.origin.general_loss = scorer_->score(files_.tokenizer, validation_tokens_).loss;
     if (!std::isfinite(run_.settings.origin.general_loss)) {
         run_.settings.origin.general_loss = 0;
-        fail("the predictions of {} are not finite numbers; in f16, try --precision f32", run_.settings.origin.name);
+        refuse_predictions(run_.settings.origin.name);
     }
 }
 

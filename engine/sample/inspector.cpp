@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/error.h"
+#include "engine/sample/sampling.h"
 #include "engine/text/utf8.h"
 #include "gpu/cpu/kernels.h"
 
@@ -118,7 +119,7 @@ std::vector<Inspection::Guess> Inspector::read_guesses() const {
     for (size_t row = 0; row < logits_.rows; ++row) {
         gpu::cpu::softmax(std::span(logits).subspan(row * size, size), chances.data());
         const auto best = std::ranges::max_element(chances);
-        if (!std::isfinite(*best)) fail("the model's predictions are not finite numbers; in f16, try --precision f32");
+        if (!std::isfinite(*best)) refuse_predictions();
         const auto token = static_cast<Token>(best - chances.begin());
         guesses.push_back(
             {.token = token,

@@ -45,7 +45,7 @@ Sampler::Sampler(const Sampling& sampling, const Tokenizer& tokenizer, const Pro
 Candidates Sampler::narrow(std::vector<float> logits) {
     unsigned faulty = 0;  // Counted, since a loop that can end early is not vectorised.
     for (const float logit : logits) faulty += logit < INFINITY ? 0 : 1;
-    if (faulty != 0) fail("the model's predictions are not finite numbers; in f16, try --precision f32");
+    if (faulty != 0) refuse_predictions();
 
     for (const Token token : never_drawn_) logits[token] = -INFINITY;
     for (const Token token : not_at_first_) logits[token] = -INFINITY;

@@ -106,4 +106,8 @@ std::span<const SamplingField> sampling_fields() {
     return fields;
 }
 
+void refuse_predictions(std::string_view model) {
+    fail("the predictions of {} are not finite numbers; in f16, try the precision f32", model);
+}
+
 }  // namespace parrotlet

@@ -83,6 +83,9 @@ struct SamplingField {
 };
 std::span<const SamplingField> sampling_fields();
 
+/// For a model whose logits or loss are not finite.
+[[noreturn]] void refuse_predictions(std::string_view model = "the model");
+
 enum class StopReason : std::uint8_t { end, length, string, cancelled };
 
 struct ReplySpeed {

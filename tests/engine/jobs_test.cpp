@@ -412,6 +412,11 @@ TEST_F(Jobs, ADamagedCheckpointIsNamed) {
     EXPECT_THAT([&] { generate("damaged"); }, fails_with(file.string(), "checksum"));
     scratch.write(file, bytes.substr(0, bytes.size() / 2));
     EXPECT_THAT([&] { generate("damaged"); }, fails_with(file.string(), "damaged"));
+
+    const JobId resuming = client->engine().post(request::Resume{.run = "damaged", .more = {.steps = 1}});
+    const auto ended = client->await<event::Ended>(resuming);
+    EXPECT_EQ(ended.remedy, Remedy::earlier_checkpoint);
+    EXPECT_THAT(ended.error, testing::Not(testing::HasSubstr("--"))) << "the window shows it too";
 }
 
 TEST_F(Jobs, DamageToTheTextIsNoticedAlsoInAFork) {
