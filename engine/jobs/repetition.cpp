@@ -35,7 +35,7 @@ void describe_model(const RunSettings& settings, TrainOptions& options) {
 
 class Command {
 public:
-    explicit Command(const std::string& verb) : line("parrotlet-cli " + verb) {}
+    Command(const std::string& verb, bool is_exact) : line("parrotlet-cli " + verb), is_exact_(is_exact) {}
 
     void add(const std::string& word) { line += ' ' + for_the_shell(word); }
     /// Unless it is absent or empty.
@@ -47,8 +47,14 @@ public:
             line += fmt::format(" {}{}{}", option, word.starts_with('-') ? '=' : ' ', for_the_shell(word));
         }
     }
+    void add_rate(const char* option, std::optional<double> rate) {
+        if (rate) add(option, is_exact_ ? fmt::to_string(*rate) : fmt::format("{:.4g}", *rate));
+    }
 
     std::string line;
+
+private:
+    bool is_exact_;
 };
 
 void add_text(Command& command, const request::Train& request) {
@@ -69,7 +75,9 @@ void add_model(Command& command, const request::Train& request) {
     command.add("--lora", options.lora_rank);
     command.add("--last-layers", options.last_layers);
     command.add("--config", options.config_file.string());
-    if (options.architecture) command.add("--arch", name_of(*options.architecture));
+    // Some architectures can come only from a config file.
+    if (options.architecture && architectures().contains(name_of(*options.architecture)))
+        command.add("--arch", name_of(*options.architecture));
     command.add("--layers", options.layers);
     command.add("--width", options.width);
     command.add("--heads", options.heads);
@@ -81,8 +89,8 @@ void add_model(Command& command, const request::Train& request) {
     if (options.infill) command.add("--infill");
     command.add("--context", options.context);
     command.add("--batch", options.batch);
-    command.add("--bpe-dropout", options.bpe_dropout);
-    command.add("--balance", options.balance);
+    command.add_rate("--bpe-dropout", options.bpe_dropout);
+    command.add_rate("--balance", options.balance);
     if (options.precision != Precision::automatic) command.add("--precision", name_of(options.precision));
     if (options.save_every != 0) command.add("--save-every", options.save_every);
 }
@@ -123,7 +131,8 @@ std::string command_to_repeat(const Run& run, const std::string& new_name) {
     const request::Train request = request_to_repeat(run);
     const TrainOptions& options = request.options;
     const bool is_fork = !run.source.parent.empty();
-    Command command(is_fork ? "fork" : "train");
+    // Only a plan in steps repeats to the bit, and for that it needs every digit of its rates.
+    Command command(is_fork ? "fork" : "train", !run.schedule.is_timed());
     if (is_fork) command.add(fmt::format("{}@{}", run.source.parent, run.source.forked_at.step));
     if (!is_fork) add_text(command, request);
     command.add("--name", new_name);
@@ -132,10 +141,10 @@ std::string command_to_repeat(const Run& run, const std::string& new_name) {
     command.add("--minutes", duration.minutes);
     if (!is_fork) add_model(command, request);
     command.add("--optimizer", options.optimizer == OptimizerKind::muon ? "muon" : "adamw");
-    command.add("--lr", options.learning_rate);
-    command.add("--weight-decay", options.weight_decay);
-    command.add("--dropout", options.dropout);
-    command.add("--label-smoothing", options.label_smoothing);
+    command.add_rate("--lr", options.learning_rate);
+    command.add_rate("--weight-decay", options.weight_decay);
+    command.add_rate("--dropout", options.dropout);
+    command.add_rate("--label-smoothing", options.label_smoothing);
     command.add("--seed", options.seed);
     return command.line;
 }

@@ -1,6 +1,7 @@
 #include <future>
 #include <numeric>
 
+#include "engine/jobs/repetition.h"
 #include "engine/store/library.h"
 #include "engine/text/stories.h"
 #include "engine/train/recipe.h"
@@ -456,6 +457,20 @@ TEST_F(Jobs, SeveralEnginesShareANewLibrary) {
         }));
     }
     for (std::future<parrotlet::Run>& run : runs) EXPECT_EQ(losses(run.get().name).size(), 300);
+}
+
+TEST(Repetition, RatesAreRoundedOnlyWhereTheRunCouldNotRepeatAnyway) {
+    parrotlet::Run run{.settings = {.learning_rate = 0.0123456789}, .schedule = {.end = {.step = 100}}};
+    EXPECT_THAT(command_to_repeat(run, "again"), testing::HasSubstr(" --lr 0.0123456789 "));
+    run.schedule.end.seconds = 60;
+    EXPECT_THAT(command_to_repeat(run, "again"), testing::HasSubstr(" --lr 0.01235 "));
+}
+
+TEST(Repetition, AnArchitectureThatNoOptionNamesIsLeftToItsConfigFile) {
+    parrotlet::Run run;
+    run.source.config_file = "/shape.json";
+    run.settings.model.architecture = Architecture::qwen2;
+    EXPECT_THAT(command_to_repeat(run, "again"), testing::HasSubstr(" --config /shape.json --layers "));
 }
 
 }  // namespace
