@@ -1,14 +1,13 @@
 // parrotlet-cli: the options of each command, and the exit status.
-#include <fmt/core.h>
-
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <iostream>
 #include <random>
 
 #include "app/cli/commands.h"
-
+#include "app/cli/terminal.h"
 #include "engine/hub/hub.h"
 #include "engine/text/text_file.h"
 
@@ -31,14 +30,18 @@ CLI::Option* add_choice(Command& command, const std::string& name, Target& targe
         ->check(CLI::IsMember(choices));
 }
 
-/// Checked as text, because "-1" would otherwise become a very large count.
+/// Read here first, because CLI11 takes "010" for octal, and "-1" for a very large count.
 template <class Target>
 CLI::Option* add_count(Command& command, const std::string& name, Target& target, const std::string& help) {
-    const auto check = [](const std::string& text) {
-        const bool is_count = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
-        return is_count ? std::string() : "needs a whole number, not " + text;
+    const auto as_decimal = [](std::string& text) {
+        std::uint64_t count = 0;
+        const char* end = text.data() + text.size();
+        const std::from_chars_result read = std::from_chars(text.data(), end, count);
+        if (read.ec != std::errc() || read.ptr != end) return "needs a whole number, not " + text;
+        text = std::to_string(count);
+        return std::string();
     };
-    return command.add_option(name, target, help)->check(check)->type_name("N");
+    return command.add_option(name, target, help)->transform(CLI::Validator(as_decimal, ""))->type_name("N");
 }
 
 CLI::Validator between(double least, double most) {

@@ -19,7 +19,7 @@ TEST_F(CommandLine, TrainsListsRenamesAndDeletes) {
     EXPECT_FALSE(metrics.front().contains("val_loss"));
     EXPECT_LT(metrics.back()["val_loss"].get<double>(), metrics.front()["loss"].get<double>());
 
-    EXPECT_EQ(result("resume birds --steps 5")["step"], 65);
+    EXPECT_EQ(result("resume birds --steps 010")["step"], 70) << "not octal";
     EXPECT_EQ(result("rename birds parrots")["run"], "parrots");
     EXPECT_EQ(result("runs")["status"], "finished");
     EXPECT_EQ(result("delete parrots")["run"], "parrots");
@@ -78,7 +78,7 @@ TEST_F(CommandLine, AFailureIsOneLineAndWrongUsageHasItsOwnStatus) {
     }
     for (const char* arguments :
          {"", "fly", "train --name a", "train text.txt", "train text.txt --name a --steps -1",
-          "train text.txt --name a --steps 1 --minutes 1", "runs --device abacus", "generate a --top-p nan"}) {
+          "train text.txt --name a --steps 1 --minutes 1", "runs --device abacus", "generate a --seed 99999999999999999999", "generate a --top-p nan"}) {
         EXPECT_EQ(run(arguments).status, 2) << arguments;
     }
     EXPECT_TRUE(rows("runs").empty());
