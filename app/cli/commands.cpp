@@ -323,6 +323,7 @@ void execute(const Invocation& invocation) {
             }
         },
         invocation.request);
+    if (!std::cout.flush()) fail("cannot write to standard output; the disk may be full");
 }
 
 }  // namespace parrotlet::cli

@@ -464,7 +464,7 @@ int main(int count, char** arguments) {
     try {
         return parrotlet::cli::parse_and_execute(count, arguments);
     } catch (const std::exception& error) {
-        std::cerr << "error: " << error.what() << '\n';
+        std::cerr << "error: " << parrotlet::cli::printable(error.what()) << '\n';
         return 1;
     }
 }

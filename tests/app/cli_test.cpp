@@ -84,6 +84,17 @@ TEST_F(CommandLine, AFailureIsOneLineAndWrongUsageHasItsOwnStatus) {
     EXPECT_TRUE(rows("runs").empty());
 }
 
+TEST_F(CommandLine, AnErrorCannotCommandTheTerminal) {
+    EXPECT_THAT(run("resume \033[2J").errors, HasSubstr("\uFFFD[2J"));
+}
+
+TEST_F(CommandLine, OutputThatIsLostIsAFailure) {
+    launcher = {"sh", "-c", R"(exec "$0" "$@" >/dev/full)"};
+    const Outcome outcome = run("data text.txt --print");
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.errors, HasSubstr("standard output"));
+}
+
 TEST_F(CommandLine, WorksWithoutAVulkanDriver) {
     EXPECT_GT(rows("devices").size(), 1);
     environment.insert("VK_ICD_FILENAMES", (scratch / "none.json").c_str());
