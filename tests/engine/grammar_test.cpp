@@ -107,6 +107,7 @@ TEST(JsonSchema, WhatCannotBeEnforcedIsRefusedWithItsPlace) {
              {R"({"minItems": -1})", "#/minItems"},
              {R"({"enum": ["a"], "type": "integer"})", "no value"},
              {R"({"required": ["a"], "additionalProperties": false})", "not allowed"},
+             {R"({"required": [")" + std::string(1001, 'a') + "\"]}", "over 1000 bytes"},
              {"{\n\"type\": ", "line 2"}}) {
         EXPECT_THAT([&text = schema] { gbnf_for_schema(text); }, fails_with(cause));
     }

@@ -243,10 +243,12 @@ private:
     }
 
     /// The inside of a key that is none of `names`. It has no escapes, which could spell one.
-    std::string key_other_than(const std::set<std::string>& names) {
+    std::string key_other_than(const Pointer& place, const std::set<std::string>& names) {
         // A key leaves the names at some character, or ends where none does. Longer beginnings come first here.
         std::map<std::string, std::map<std::string, std::string>, std::greater<>> onward{{"", {}}};
         for (const std::string& name : names) {
+            constexpr size_t longest = 1000;  // Its beginnings together take the square of its length.
+            if (name.size() > longest) refuse(place, fmt::format("a property's name is over {} bytes long", longest));
             for (size_t end = 1; end <= name.size(); ++end) {
                 if (character_start(name, end) == end) onward[name.substr(0, end)];
             }
@@ -296,7 +298,7 @@ private:
         std::string after_some = "\"\"", after_none = "\"\"";
         if (others != false) {
             const std::string other =
-                rule(fmt::format(R"("\"" {} "\":" space {})", key_other_than(names), other_value()));
+                rule(fmt::format(R"("\"" {} "\":" space {})", key_other_than(place, names), other_value()));
             after_some = rule(fmt::format("(comma {})*", other));
             after_none = rule(fmt::format("({} {})?", other, after_some));
         }
