@@ -57,7 +57,8 @@ struct Engine::Entry {
             }
             if (gpu::fault_behind(error) != gpu::Fault::lost) return event::Ended{.error = repair_utf8(error.what())};
             workspace.abandon_gpus();
-            return event::Ended{.error = "the GPU stopped answering; try again, or choose the CPU", .remedy = Remedy::cpu};
+            return event::Ended{.error = "the GPU stopped answering; try again, or choose the CPU",
+                                .remedy = Remedy::cpu};
         }
     }
 };

@@ -104,10 +104,9 @@ private:
     void after_damage() {
         const Moment earlier = checkpoint_before(run_.now.step);
         if (!outset_.skips_damaged) {
-            throw Remediable(
-                fmt::format("the checkpoint at step {} is damaged. The run can go on from step {}",
-                            run_.now.step, earlier.step),
-                Remedy::earlier_checkpoint);
+            throw Remediable(fmt::format("the checkpoint at step {} is damaged. The run can go on from step {}",
+                                         run_.now.step, earlier.step),
+                             Remedy::earlier_checkpoint);
         }
         note_setback(job_, run_,
                      fmt::format("the checkpoint at step {} was damaged, so training went back to step {}",
@@ -128,9 +127,9 @@ private:
     }
 
     [[noreturn]] void offer_the_cpu(const std::string& event) const {
-        throw Remediable(fmt::format("{} {}. The run can go on from step {} on the CPU",
-                                     run_.device_name, event, run_.now.step),
-                         Remedy::cpu);
+        throw Remediable(
+            fmt::format("{} {}. The run can go on from step {} on the CPU", run_.device_name, event, run_.now.step),
+            Remedy::cpu);
     }
 
     /// The very start, if there is none and that is the run's own.

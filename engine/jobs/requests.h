@@ -236,9 +236,9 @@ using Request =
                  request::AddModel, request::Pull, request::ListModels, request::RemoveModel,
                  request::LoadConversations, request::Export, request::DeleteConversation, request::PreviewText,
                  request::FetchCorpus, request::ProposePlan, request::Train, request::Resume, request::Fork,
-                 request::SetNotes, request::PruneRun, request::KeepCheckpoint, request::Generate, request::Chat, request::Explain,
-                 request::Inspect, request::DescribeModel, request::FindCopies, request::ListCheckpoints,
-                 request::RenameConversation, request::Evaluate, request::Tokenize, request::Check,
-                 request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
+                 request::SetNotes, request::PruneRun, request::KeepCheckpoint, request::Generate, request::Chat,
+                 request::Explain, request::Inspect, request::DescribeModel, request::FindCopies,
+                 request::ListCheckpoints, request::RenameConversation, request::Evaluate, request::Tokenize,
+                 request::Check, request::BenchTraining, request::BenchGeneration, request::BenchTokenizer>;
 
 }  // namespace parrotlet

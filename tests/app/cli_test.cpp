@@ -76,9 +76,9 @@ TEST_F(CommandLine, AFailureIsOneLineAndWrongUsageHasItsOwnStatus) {
         EXPECT_THAT(outcome.errors, testing::MatchesRegex("error: [^\n]+\n"));
         EXPECT_EQ(outcome.output, "");
     }
-    for (const char* arguments :
-         {"", "fly", "train --name a", "train text.txt", "train text.txt --name a --steps -1",
-          "train text.txt --name a --steps 1 --minutes 1", "runs --device abacus", "generate a --seed 99999999999999999999", "generate a --top-p nan"}) {
+    for (const char* arguments : {"", "fly", "train --name a", "train text.txt", "train text.txt --name a --steps -1",
+                                  "train text.txt --name a --steps 1 --minutes 1", "runs --device abacus",
+                                  "generate a --seed 99999999999999999999", "generate a --top-p nan"}) {
         EXPECT_EQ(run(arguments).status, 2) << arguments;
     }
     EXPECT_TRUE(rows("runs").empty());
