@@ -112,17 +112,25 @@ private:
     char gap_ = '\0';
 };
 
-std::string text_of_page(const Input& input, std::string encoding) {
-    const std::string bytes = input.whole(largest_markup);
-    // A page may say what its encoding is. One that can say so in ASCII is not UTF-16, whatever it says.
-    static const std::regex declared(
-        R"(<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s{0,9}=\s{0,9}["']?(?!utf-?16)([\w-]{1,40}))",
-        std::regex::icase);
+/// Empty if the page names none, or one that a browser ignores: an unknown one, or UTF-16 named in single bytes.
+std::string declared_encoding(const std::string& page) {
+    static const std::regex declaration(
+        R"(<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s{0,9}=\s{0,9}["']?([\w-]{1,40}))", std::regex::icase);
     static const std::regex latin("iso-?8859-1|latin-?1", std::regex::icase);  // Which the HTML standard redefines.
-    const std::string start = bytes.substr(0, 2048);
-    if (std::smatch found; encoding.empty() && std::regex_search(start, found, declared))
-        encoding = std::regex_match(found.str(1), latin) ? "windows-1252" : found.str(1);
-    const std::string markup = TextReader(Input::of_memory(input.name, bytes), encoding).take_all();
+    const std::string start = page.substr(0, 2048);
+    for (std::sregex_iterator found(start.begin(), start.end(), declaration); found != std::sregex_iterator();
+         ++found) {
+        if (std::regex_match(found->str(1), latin)) return "windows-1252";
+        if (is_encoding_of_bytes(found->str(1))) return found->str(1);
+    }
+    return {};
+}
+
+std::string text_of_page(const Input& input, const std::string& encoding) {
+    const std::string bytes = input.whole(largest_markup);
+    const std::string markup =
+        TextReader(Input::of_memory(input.name, bytes), encoding.empty() ? declared_encoding(bytes) : encoding)
+            .take_all();
     const Tree tree(htmlReadMemory(markup.data(), static_cast<int>(markup.size()), nullptr, "UTF-8",
                                    quietly_and_offline | HTML_PARSE_RECOVER | HTML_PARSE_IGNORE_ENC | XML_PARSE_HUGE),
                     xmlFreeDoc);

@@ -171,6 +171,12 @@ void TextReader::decode_block() {
     setg(block_.data(), block_.data(), block_.data() + block_.size());
 }
 
+bool is_encoding_of_bytes(const std::string& name) {
+    UErrorCode status = U_ZERO_ERROR;
+    const icu::LocalUConverterPointer converter(ucnv_open(name.c_str(), &status));
+    return U_SUCCESS(status) != 0 && ucnv_getMinCharSize(converter.getAlias()) == 1;
+}
+
 std::string read_text_file(const std::filesystem::path& path, const std::string& encoding) {
     Input input = Input::of_file(path);
     if (input.size > size_t{2} << 30U) throw Unreadable(input.name, "it is larger than the limit of 2 GiB");

@@ -72,6 +72,9 @@ private:
     bool has_ended_ = false;
 };
 
+/// Whether ICU has an encoding of this name, in which a character can be one byte.
+bool is_encoding_of_bytes(const std::string& name);
+
 /// As it is, line ends included. The file may have 2 GiB at most.
 std::string read_text_file(const std::filesystem::path& path, const std::string& encoding = {});
 

@@ -192,6 +192,11 @@ TEST_F(Data, APageGivesWhatABrowserShows) {
     EXPECT_EQ(read("a.html", unclosed).at(0).size(), 10'000);
 }
 
+TEST_F(Data, APageThatNamesAnImpossibleEncodingIsUtf8) {
+    for (const std::string name : {"utf8mb4", "unicode", "UTF-16"})
+        EXPECT_THAT(read("a.html", "<meta charset=" + name + "><p>Café"), ElementsAre("Café\n")) << name;
+}
+
 struct Parts {
     Parts(const std::vector<Document>& documents, std::uint64_t seed = 1) {
         const Scratch scratch;
