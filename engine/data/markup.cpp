@@ -87,8 +87,9 @@ private:
         if (is_one_of(node, {"p", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "table", "ul", "ol", "dl",
                              "hr", "figure", "section", "article"}))
             line_ends_ = 2;
-        if (is_one_of(node, {"div", "li", "tr", "dt", "dd", "caption", "figcaption", "header", "footer", "nav", "aside",
-                             "main", "address", "summary", "option"}))
+        if (is_one_of(node, {"div",    "li",     "tr",      "dt",     "dd",       "caption", "figcaption",
+                             "header", "footer", "nav",     "aside",  "main",     "address", "summary",
+                             "option", "center", "details", "dialog", "fieldset", "form",    "legend"}))
             line_ends_ = std::max<size_t>(line_ends_, 1);
     }
 
