@@ -48,6 +48,19 @@ void walk(
     }
 }
 
+void for_elements(const Tree& tree, std::string_view name, const std::function<void(const xmlNode&)>& visit) {
+    walk(tree, [&](const xmlNode& node) {
+        if (is_one_of(node, {name})) visit(node);
+        return true;
+    });
+}
+
+/// The path in its archive of what a link in `folder` points to.
+std::string linked_path(const std::string& link, const std::filesystem::path& folder = {}) {
+    const std::unique_ptr<char, void (*)(void*)> plain(xmlURIUnescapeString(link.c_str(), 0, nullptr), xmlFree);
+    return (folder / plain.get()).lexically_normal().relative_path();
+}
+
 Tree xml_in(const Zip& zip, const std::string& path, const Input& archive) {
     const Zip::Entry* entry = zip.find(path);
     const std::string bytes = entry != nullptr ? zip.open(*entry).whole(largest_markup) : "";
@@ -151,25 +164,30 @@ void add_paragraphs(const Tree& tree, std::string& text) {
     walk(tree, enter, [&](const xmlNode& node) { text += is_one_of(node, {"p"}) ? "\n" : ""; });
 }
 
+/// Not always the usual one: Word in a browser calls it document2.xml.
+std::string main_part_of(const Zip& zip, const Input& input) {
+    const std::string relationships = "_rels/.rels";
+    std::string path = "word/document.xml";
+    if (zip.find(relationships) == nullptr) return path;
+    for_elements(xml_in(zip, relationships, input), "Relationship", [&](const xmlNode& node) {
+        if (attribute(node, "Type").ends_with("/officeDocument")) path = linked_path(attribute(node, "Target"));
+    });
+    return path;
+}
+
 /// The paths of a book's pages, in the order in which they are read.
 std::vector<std::string> spine_of(const Zip& book, const Input& input) {
-    std::filesystem::path package;
-    walk(xml_in(book, "META-INF/container.xml", input), [&](const xmlNode& node) {
-        if (is_one_of(node, {"rootfile"}) && package.empty()) package = attribute(node, "full-path");
-        return true;
+    std::filesystem::path path;
+    for_elements(xml_in(book, "META-INF/container.xml", input), "rootfile", [&](const xmlNode& node) {
+        if (path.empty()) path = attribute(node, "full-path");
     });
+    const Tree package = xml_in(book, path, input);
     std::map<std::string, std::string> links;
+    for_elements(package, "item", [&](const xmlNode& node) { links[attribute(node, "id")] = attribute(node, "href"); });
     std::vector<std::string> pages;
-    walk(xml_in(book, package, input), [&](const xmlNode& node) {
-        if (is_one_of(node, {"item"})) links[attribute(node, "id")] = attribute(node, "href");
-        if (is_one_of(node, {"itemref"})) pages.push_back(attribute(node, "idref"));
-        return true;
+    for_elements(package, "itemref", [&](const xmlNode& node) {
+        pages.push_back(linked_path(links[attribute(node, "idref")], path.parent_path()));
     });
-    for (std::string& page : pages) {
-        const std::unique_ptr<char, void (*)(void*)> link(xmlURIUnescapeString(links[page].c_str(), 0, nullptr),
-                                                          xmlFree);
-        page = (package.parent_path() / link.get()).lexically_normal();
-    }
     return pages;
 }
 
@@ -183,7 +201,7 @@ void read_docx(const Input& input, Collector& collector) {
     const Zip zip(input.name, input.whole(largest_packed_document));
     zip.check_expansion();
     Document document;
-    add_paragraphs(xml_in(zip, "word/document.xml", input), document.text);
+    add_paragraphs(xml_in(zip, main_part_of(zip, input), input), document.text);
     for (const char* notes : {"word/footnotes.xml", "word/endnotes.xml"}) {
         if (zip.find(notes) != nullptr) add_paragraphs(xml_in(zip, notes, input), document.text);
     }

@@ -96,6 +96,15 @@ def test_documents_and_books_also_inside_a_zip(tmp_path):
     assert (documents, len(skipped)) == (expected, 2)
 
 
+def test_a_word_document_says_where_its_text_is(tmp_path):
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument"
+    files = {
+        "_rels/.rels": f'<Relationships><Relationship Type="{kind}" Target="/word/document2.xml"/></Relationships>',
+        "word/document2.xml": f"<w:document {WORD}><w:p><w:r><w:t>Online</w:t></w:r></w:p></w:document>",
+    }
+    assert read(write_zip(tmp_path / "a.docx", files)) == ([{"text": "Online\n"}], [])
+
+
 def test_an_archive_that_expands_too_far_is_refused_even_if_it_hides_that(tmp_path):
     bomb = write_zip(tmp_path / "bomb.zip", {"a.txt": b"a" * 200_000_000})
     assert "limit of 128 MiB" in refusal("data", bomb)
