@@ -191,6 +191,16 @@ std::vector<std::string> spine_of(const Zip& book, const Input& input) {
     return pages;
 }
 
+/// A book that anyone may read can still list its fonts here.
+std::set<std::string> encrypted_in(const Zip& book, const Input& input) {
+    const std::string list = "META-INF/encryption.xml";
+    std::set<std::string> paths;
+    if (book.find(list) == nullptr) return paths;
+    for_elements(xml_in(book, list, input), "CipherReference",
+                 [&](const xmlNode& node) { paths.insert(linked_path(attribute(node, "URI"))); });
+    return paths;
+}
+
 }  // namespace
 
 void read_html(const Input& input, Collector& collector) {
@@ -211,11 +221,11 @@ void read_docx(const Input& input, Collector& collector) {
 void read_epub(const Input& input, Collector& collector) {
     const Zip book(input.name, input.whole(largest_packed_document));
     book.check_expansion();
-    if (book.find("META-INF/rights.xml") != nullptr || book.find("META-INF/license.lcpl") != nullptr)
-        throw Unreadable(input.name, "it is locked (DRM); use a copy that is not");
+    const std::set<std::string> encrypted = encrypted_in(book, input);
     Document document;
     std::set<std::string> seen;
     for (const std::string& path : spine_of(book, input)) {
+        if (encrypted.contains(path)) throw Unreadable(input.name, "it is locked (DRM); use a copy that is not");
         if (!seen.insert(path).second) continue;
         try {
             const Zip::Entry* page = book.find(path);

@@ -105,6 +105,19 @@ def test_a_word_document_says_where_its_text_is(tmp_path):
     assert read(write_zip(tmp_path / "a.docx", files)) == ([{"text": "Online\n"}], [])
 
 
+def test_a_book_is_locked_only_if_its_pages_are_encrypted(tmp_path):
+    files = {
+        "META-INF/container.xml": '<container><rootfile full-path="book/package.opf"/></container>',
+        "book/package.opf": '<package><item id="a" href="a.xhtml"/><itemref idref="a"/></package>',
+        "book/a.xhtml": "<p>Open</p>",
+    }
+    listing = '<encryption><CipherReference URI="book/{}"/></encryption>'
+    fonts = {"META-INF/encryption.xml": listing.format("font.otf"), "META-INF/rights.xml": "<rights/>"}
+    assert read(write_zip(tmp_path / "open.epub", files | fonts)) == ([{"text": "Open\n"}], [])
+    pages = {"META-INF/encryption.xml": listing.format("a.xhtml")}
+    assert "DRM" in refusal("data", write_zip(tmp_path / "locked.epub", files | pages))
+
+
 def test_an_archive_that_expands_too_far_is_refused_even_if_it_hides_that(tmp_path):
     bomb = write_zip(tmp_path / "bomb.zip", {"a.txt": b"a" * 200_000_000})
     assert "limit of 128 MiB" in refusal("data", bomb)
