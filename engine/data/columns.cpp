@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/formats/reading.h"
 #include "engine/text/text_file.h"
 #include "engine/text/utf8.h"
 
@@ -108,8 +109,10 @@ void add_messages(const Json& list, Messages& messages) {
 
 /// A table's cell holds a list as JSON.
 Json list_in(const Json& cell) {
-    if (!cell.is_string() || !trimmed(cell.get_ref<const std::string&>()).starts_with('[')) return {};
-    return Json::parse(cell.get_ref<const std::string&>(), nullptr, false);
+    if (!cell.is_string()) return {};
+    const std::string_view text = trimmed(cell.get_ref<const std::string&>());
+    if (!text.starts_with('[') || extent_of(text).depth > deepest_json) return {};
+    return Json::parse(text, nullptr, false);
 }
 
 bool is_conversation(const Json& cell) {

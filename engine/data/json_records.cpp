@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <istream>
 
 #include "engine/data/columns.h"
@@ -98,10 +99,14 @@ std::string without_code(const Json::exception& error) {
     return fmt::format("{:.200}", message.substr(message.find(']') + 2));
 }
 
-/// The library copies a record's fields as it adds more, by recursion.
-void check_depth(size_t depth) {
-    constexpr size_t deepest = 64;
-    if (depth > deepest) throw std::length_error(fmt::format("it is nested more than {} deep", deepest));
+void check_extent(JsonExtent extent) {
+    constexpr size_t most_fields = 10'000;  // To keep their order, the library compares each with all before it.
+    if (extent.depth > deepest_json)
+        throw std::length_error(fmt::format("it is nested more than {} deep", deepest_json));
+    if (extent.fields > most_fields)
+        throw std::length_error(fmt::format(
+            R"(it has an object of more than {} fields; save it as a list of records (from pandas, with orient="records"))",
+            most_fields));
 }
 
 void read_lines(TextReader& stream, Records& records, Collector& collector) {
@@ -113,7 +118,7 @@ void read_lines(TextReader& stream, Records& records, Collector& collector) {
         if (text.ends_with(',')) text.remove_suffix(1);  // As in lines that were cut from a list.
         if (text.empty()) continue;
         try {
-            check_depth(depth_of(text));
+            check_extent(extent_of(text));
             Json record = Json::parse(text);
             records.add(record, place);
         } catch (const Json::exception& error) {
@@ -162,7 +167,7 @@ std::optional<std::string> wrapped_list(const Json& object, const std::vector<st
 void read_value(TextReader& stream, const std::function<void(Json&)>& add, Collector& collector) {
     std::string text;
     while (!stream.peek().empty()) check_length((text += stream.take()).size());
-    check_depth(depth_of(text));
+    check_extent(extent_of(text));
     Json whole = Json::parse(text);
     const std::optional<std::string> list =
         whole.is_object() ? wrapped_list(whole, collector.source.columns) : std::nullopt;
@@ -180,9 +185,12 @@ void read_value(TextReader& stream, const std::function<void(Json&)>& add, Colle
 /// Each record is let go once it has been added.
 void read_list(TextReader& stream, const std::function<void(Json&)>& add) {
     size_t start = 0;
+    std::array<size_t, deepest_json + 2> fields{};  // So far, of the open object whose keys have each depth.
     const auto is_kept = [&](int depth, Json::parse_event_t event, Json& element) {
         using enum Json::parse_event_t;
-        check_depth(static_cast<size_t>(depth));
+        const auto level = static_cast<size_t>(depth);
+        check_extent({.depth = level, .fields = event == key ? ++fields.at(level) : 0});
+        if (event == object_start) fields.at(level + 1) = 0;
         check_length(stream.position() - start);
         if (depth != 1 || event == object_start || event == array_start) return true;
         add(element);

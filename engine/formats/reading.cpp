@@ -8,26 +8,29 @@ namespace parrotlet {
 
 using nlohmann::json;
 
-size_t depth_of(std::string_view text) {
-    std::ptrdiff_t depth = 0;
-    std::ptrdiff_t deepest = 0;
+JsonExtent extent_of(std::string_view text) {
+    JsonExtent extent;
+    std::vector<size_t> fields;  // So far, within each bracket that is open.
     bool in_string = false;
-    for (size_t at = 0; at < text.size(); ++at) {
-        if (text[at] == '\\') {
-            ++at;
-        } else if (text[at] == '"') {
-            in_string = !in_string;
-        } else if (!in_string) {
-            depth += (text[at] == '[' || text[at] == '{') - (text[at] == ']' || text[at] == '}');
-            deepest = std::max(deepest, depth);
+    for (size_t at = 0; at < text.size() && extent.depth <= deepest_json; ++at) {
+        const char byte = text[at];
+        if (byte == '\\') ++at;
+        if (byte == '"') in_string = !in_string;
+        if (in_string) continue;
+        if (byte == '[' || byte == '{') {
+            fields.push_back(0);
+            extent.depth = std::max(extent.depth, fields.size());
         }
+        if (fields.empty()) continue;
+        if (byte == ':') extent.fields = std::max(extent.fields, ++fields.back());
+        if (byte == ']' || byte == '}') fields.pop_back();
     }
-    return static_cast<size_t>(deepest);
+    return extent;
 }
 
 json parse_object(std::string_view text) {
     if (text.size() > 200'000'000) fail("it has more than 200 MB of JSON");
-    if (depth_of(text) > 64) fail("its JSON is nested more than 64 deep");
+    if (extent_of(text).depth > deepest_json) fail("its JSON is nested more than {} deep", deepest_json);
     json object = json::parse(text);
     if (!object.is_object()) fail("its JSON is not an object");
     return object;

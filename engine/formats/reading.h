@@ -8,8 +8,16 @@
 
 namespace parrotlet {
 
-/// How deeply the brackets of a JSON text nest.
-size_t depth_of(std::string_view text);
+/// The library copies a value by recursion, so a deeper one could overflow the stack.
+constexpr size_t deepest_json = 64;
+
+struct JsonExtent {
+    size_t depth = 0;   ///< Of its brackets. Measuring stops once that is past `deepest_json`.
+    size_t fields = 0;  ///< Of its largest object.
+};
+
+/// Without parsing the text.
+JsonExtent extent_of(std::string_view text);
 
 /// Throws unless the text is a JSON object of at most 200 MB, nested at most 64 deep.
 nlohmann::json parse_object(std::string_view text);

@@ -180,6 +180,22 @@ TEST_F(Data, FieldsThatShapeAConversationAreObeyed) {
     EXPECT_FALSE(survey.beginning.at(1).messages.at(0).is_scored());
 }
 
+TEST_F(Data, JsonOfAnExtremeShapeNeitherStallsNorCrashes) {
+    std::string wide = R"({"text": {"first": "a")", many = R"([{"text": "a"})";
+    for (size_t row = 0; row < 10'000; ++row) {
+        wide += fmt::format(R"(, "{}": "a")", row);
+        many += R"(, {"text": "a"})";
+    }
+    wide += "}}";
+    for (const std::string& text : {wide, '[' + wide + ']', fmt::format("{0}\n{0}", wide)})
+        EXPECT_THAT([&] { read("a.json", text); }, fails_with("10000 fields", "orient"));
+    EXPECT_EQ(read("a.json", many + ']').size(), 10'001);
+    EXPECT_EQ(read("a.json", R"({"data": )" + many + "]}").size(), 10'001);
+
+    const std::string deep = R"([{"a":)" + std::string(200'000, '[') + std::string(200'000, ']') + R"(,"b":1}])";
+    EXPECT_TRUE(read("a.tsv", "id\ttext\n1\t" + deep) == Texts{deep});
+}
+
 TEST_F(Data, APageGivesWhatABrowserShows) {
     EXPECT_THAT(
         read("a.html",
