@@ -94,11 +94,6 @@ private:
     std::string loose_place_;
 };
 
-std::string without_code(const Json::exception& error) {
-    const std::string_view message = error.what();
-    return fmt::format("{:.200}", message.substr(message.find(']') + 2));
-}
-
 void check_extent(JsonExtent extent) {
     constexpr size_t most_fields = 10'000;  // To keep their order, the library compares each with all before it.
     if (extent.depth > deepest_json)

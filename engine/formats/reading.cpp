@@ -68,10 +68,15 @@ system::MappedFile map_download(const std::filesystem::path& path) {
     return file;
 }
 
-std::string cause_of(const std::exception& error) {
+std::string without_code(const json::exception& error) {
     const std::string_view message = error.what();
-    if (dynamic_cast<const json::exception*>(&error) == nullptr) return std::string(message);
-    return fmt::format("it is damaged ({:.300})", message.substr(message.find(']') + 2));
+    return fmt::format("{:.300}", message.substr(message.find(']') + 2));
+}
+
+std::string cause_of(const std::exception& error) {
+    const auto* of_json = dynamic_cast<const json::exception*>(&error);
+    if (of_json == nullptr) return error.what();
+    return fmt::format("it is damaged ({})", without_code(*of_json));
 }
 
 json read_json(const std::filesystem::path& path) {

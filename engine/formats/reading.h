@@ -32,6 +32,9 @@ void require(const nlohmann::json& object, const std::string& field, std::initia
 /// Maps a file. Throws if it is empty, or is one of the things that a failed download leaves in place of one.
 system::MappedFile map_download(const std::filesystem::path& path);
 
+/// The parser's message, cut to a line or two, and without the code in front.
+std::string without_code(const nlohmann::json::exception& error);
+
 /// Says what a failure of `read` was, without the parser's own codes.
 std::string cause_of(const std::exception& error);
 
