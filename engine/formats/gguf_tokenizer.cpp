@@ -35,6 +35,16 @@ std::int32_t number_of(Kind kind) {
     return kind == Kind::control ? 3 : static_cast<std::int32_t>(std::ranges::find(kinds, kind) - kinds.begin()) + 1;
 }
 
+/// A file has keys for three ends at most, and llama.cpp knows the others by their names.
+void add_named_ends(Vocabulary& vocabulary, const std::unordered_map<std::string, Token>& ids) {
+    for (const char* name : {"<|endoftext|>", "<|end_of_text|>", "<|im_end|>", "<|eot_id|>", "<|eom_id|>"}) {
+        const auto found = ids.find(name);
+        if (found != ids.end() && vocabulary.entries[found->second].kind == Kind::control &&
+            std::ranges::count(vocabulary.ends, found->second) == 0)
+            vocabulary.ends.push_back(found->second);
+    }
+}
+
 }  // namespace
 
 Vocabulary read_gguf_tokenizer(const json& values) {
@@ -68,6 +78,7 @@ Vocabulary read_gguf_tokenizer(const json& values) {
     for (const char* role : {"eos_token_id", "eot_token_id", "eom_token_id"}) {
         if (has(values, key(role))) vocabulary.ends.push_back(values[key(role)]);
     }
+    add_named_ends(vocabulary, ids);
     return vocabulary;
 }
 

@@ -2,7 +2,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "engine/formats/export.h"
-#include "engine/formats/gguf.h"
+#include "engine/formats/gguf_tokenizer.h"
 #include "engine/formats/loader.h"
 #include "engine/text/chat_format.h"
 #include "engine/text/stories.h"
@@ -112,6 +112,16 @@ TEST_F(Formats, EveryArchitectureComesBackExactly) {
         }
     }
     EXPECT_THAT(contents_of(scratch / "model/README.md"), HasSubstr(R"(# a \*\[model\](x)\*)"));
+}
+
+TEST_F(Formats, TheEndOfATextEndsAReplyEvenIfAGgufHasNoKeyForIt) {
+    const json values{{"tokenizer.ggml.model", "gpt2"},
+                      {"tokenizer.ggml.pre", "qwen2"},
+                      {"tokenizer.ggml.tokens", {"a", "<|endoftext|>", "<|im_start|>", "<|im_end|>"}},
+                      {"tokenizer.ggml.token_type", {1, 3, 3, 3}},
+                      {"tokenizer.ggml.merges", json::array()},
+                      {"tokenizer.ggml.eos_token_id", 3}};
+    EXPECT_THAT(read_gguf_tokenizer(values).ends, testing::ElementsAre(3, 1));
 }
 
 TEST_F(Formats, QuantisingCostsMoreWithFewerBitsAndSparesOddRows) {
