@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "engine/error.h"
+#include "gpu/cpu/kernels.h"
 
 namespace parrotlet {
 namespace {
@@ -16,11 +17,17 @@ static_assert(std::endian::native == std::endian::little, "model files are littl
 template <size_t count>
 using Bytes = std::array<std::uint8_t, count>;
 
+void to_f16(std::span<const float> values, std::uint16_t* bits) {
+    constexpr float rounds_to_infinity = 65520;
+    const auto past = std::ranges::find_if(values, [](float value) { return std::abs(value) >= rounds_to_infinity; });
+    if (past != values.end()) fail("a weight of {} is past the range of f16; choose the type f32", *past);
+    gpu::cpu::round_to_f16(values, bits);
+}
+
 std::uint16_t to_f16(float value) {
-    const auto half = static_cast<_Float16>(value);
-    if (!std::isfinite(static_cast<float>(half)))
-        fail("a weight of {} is past the range of f16; choose the type f32", value);
-    return std::bit_cast<std::uint16_t>(half);
+    std::uint16_t bits = 0;
+    to_f16({&value, 1}, &bits);
+    return bits;
 }
 
 struct F32 {
@@ -34,7 +41,6 @@ struct F16 {
     static constexpr gpu::DataType held_as = gpu::DataType::f16;
     std::uint16_t bits;
     [[nodiscard]] float value() const { return gpu::from_f16(bits); }
-    static F16 of(std::span<const float> x) { return {to_f16(x[0])}; }
 };
 
 /// f16 has every bf16 from 8e-6 to 65,000, and the smaller ones to within 3e-8.
@@ -244,6 +250,13 @@ std::vector<std::byte> encode_blocks(std::span<const float> values) {
     return bytes;
 }
 
+/// All at once, since the processor then rounds many in one instruction.
+std::vector<std::byte> encode_f16(std::span<const float> values) {
+    std::vector<std::byte> bytes(values.size() * sizeof(F16));
+    to_f16(values, reinterpret_cast<std::uint16_t*>(bytes.data()));
+    return bytes;
+}
+
 template <class Stored>
 constexpr ElementFormat format(ElementType type, std::string_view name) {
     ElementFormat result{.type = type,
@@ -276,7 +289,7 @@ std::vector<std::byte> encode(ElementType type, std::span<const float> values) {
         fail("the model has weights that are not finite numbers");
     switch (type) {
         case ElementType::f32: return encode_blocks<F32>(values);
-        case ElementType::f16: return encode_blocks<F16>(values);
+        case ElementType::f16: return encode_f16(values);
         case ElementType::q8_0: return encode_blocks<Q80>(values);
         case ElementType::q4_0: return encode_blocks<Q40>(values);
         default: fail("{} can be read, but not written", format_of(type).name);

@@ -241,6 +241,14 @@ TEST_F(Formats, ACutOrDamagedFileIsRefusedOrOpensButNeverCrashes) {
     }
 }
 
+TEST(Elements, F16TakesAllThatRoundsIntoItsRange) {
+    std::vector<float> values(37, -65519), again(values.size());
+    format_of(ElementType::f16).decode(encode(ElementType::f16, values).data(), again);
+    EXPECT_THAT(again, testing::Each(-65504.0F));
+    values[20] = 65520;
+    EXPECT_THAT([&] { encode(ElementType::f16, values); }, fails_with("65520", "range of f16"));
+}
+
 RC_GTEST_PROP(Elements, QuantisingIsWithinOneStep, ()) {
     const float scale = std::pow(10.0F, static_cast<float>(*rc::gen::inRange(-2, 3)));
     std::vector<float> values(64);
