@@ -85,11 +85,11 @@ private:
             fail("{} is there already; choose another name, or replace it (--force)", obstacle.string());
     }
 
-    /// The export passes over the weights once to write them, once to check them, and twice to predict with them.
+    /// The export passes over the weights once to write them, and once to check them.
     void advance(const char* activity, const Part& part) {
         throw_if_cancelled(stop_);
         done_ += part.rows * part.columns;
-        progress_.set({.activity = activity, .done = done_, .total = 4 * parameters_});
+        progress_.set({.activity = activity, .done = done_, .total = 2 * parameters_});
     }
 
     void write(const fs::path& path) {
@@ -135,10 +135,9 @@ private:
         }
     }
 
-    std::vector<float> losses_of(const ModelFile& file, TokenSpan text) {
+    [[nodiscard]] std::vector<float> losses_of(const ModelFile& file, TokenSpan text) const {
         const auto cpu = gpu::open_cpu(0);
         Loader loader(file, *cpu, gpu::DataType::f32, Holding::exact);
-        for (const Part& part : file.parts()) advance("Comparing predictions", part);
         while (!loader.advance(gpu::Clock::now() + std::chrono::milliseconds(50))) throw_if_cancelled(stop_);
         const Model model = loader.model();
         Scorer scorer(model, text);
@@ -152,6 +151,7 @@ private:
             fail("the export was wrong when it was read back: its tokenizer differs");
         check_weights(copy);
 
+        progress_.set({.activity = "Comparing predictions"});  // One pass of each model, with no steps to count.
         constexpr size_t affordable_flops = 150'000'000'000;
         const size_t tokens = std::clamp<size_t>(affordable_flops / (2 * parameters_), 256, 16384);
         const TokenSpan text = TokenSpan(source_.test_text).first(std::min(tokens + 1, source_.test_text.size()));
