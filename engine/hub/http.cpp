@@ -11,6 +11,8 @@ namespace {
 
 using Handle = std::unique_ptr<CURL, void (*)(CURL*)>;
 
+constexpr int most_redirects = 10;
+
 struct Transfer {
     const HttpRequest& request;
     Handle handle{curl_easy_init(), curl_easy_cleanup};
@@ -21,6 +23,18 @@ struct Transfer {
         long status = 0;
         curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &status);
         return status;
+    }
+
+    /// The first in the chain of replies. That of a renamed repository starts with a redirect that has none.
+    [[nodiscard]] std::string linked_etag() const {
+        for (int reply = 0; reply <= most_redirects; ++reply) {
+            curl_header* header = nullptr;
+            if (curl_easy_header(handle.get(), "X-Linked-ETag", 0, CURLH_HEADER, reply, &header) != CURLHE_OK) continue;
+            std::string etag = header->value;
+            std::erase(etag, '"');
+            return etag;
+        }
+        return {};
     }
 
     static size_t on_data(const char* data, size_t /*one*/, size_t size, void* context) {
@@ -54,7 +68,7 @@ HttpReply fetch(const HttpRequest& request) {
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR, request.url.starts_with("https:") ? "https" : "http,https");
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
-    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 10L);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, long{most_redirects});
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "Parrotlet");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 30L);
@@ -79,13 +93,7 @@ HttpReply fetch(const HttpRequest& request) {
         fail("could not download {}: {}. Check the connection and try again; what has arrived is kept", request.url,
              curl_easy_strerror(result));
 
-    HttpReply reply{.status = transfer.status()};
-    if (curl_header* header = nullptr;
-        curl_easy_header(curl, "X-Linked-ETag", 0, CURLH_HEADER, 0, &header) == CURLHE_OK) {
-        reply.linked_etag = header->value;
-        std::erase(reply.linked_etag, '"');
-    }
-    return reply;
+    return {.status = transfer.status(), .linked_etag = transfer.linked_etag()};
 }
 
 std::string escape_for_url(const std::string& text) {

@@ -61,6 +61,8 @@ class Hub:
 
     def answer(self, request):
         name = request.path.rsplit("/", 1)[-1]
+        if "/old/name/" in request.path:
+            return 307, {"Location": request.path.replace("/old/name/", "/some/model/")}, b""
         if request.path == "/api/models/some/model/tree/main" and self.lists:
             return 200, {}, json.dumps([self.entry(name) for name in self.files]).encode()
         if name not in self.files or not request.path.startswith("/some/model/resolve/main/"):
@@ -162,11 +164,12 @@ def test_ctrl_c_cancels_a_stalled_download(hub, tmp_path):
 
 
 @pytest.mark.parametrize("lists", [True, False])
-def test_a_wrong_checksum_is_refused(hub, tmp_path, lists):
+@pytest.mark.parametrize("repository", ["some/model", "old/name"])
+def test_a_wrong_checksum_is_refused(hub, tmp_path, lists, repository):
     hub.lists = lists
     hub.served[hub.shard_name()] = hub.files[hub.shard_name()][:-1] + b"\x55"
-    assert "wrong checksum" in hub.pull(tmp_path)
-    assert not (tmp_path / "models/some--model").exists()
+    assert "wrong checksum" in hub.pull(tmp_path, repository)
+    assert not (tmp_path / "models" / repository.replace("/", "--")).exists()
 
 
 def test_what_cannot_be_used_is_refused_before_its_weights(hub, tmp_path):
