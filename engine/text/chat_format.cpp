@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include <ctime>
 #include <regex>
 
 #include "engine/error.h"
@@ -39,6 +40,13 @@ std::vector<std::string_view> controls_of(ChatTemplate format) {
     return {};
 }
 
+std::string today() {
+    const std::time_t now = std::time(nullptr);
+    std::tm local{};
+    localtime_r(&now, &local);
+    return fmt::format("{:%d %b %Y}", local);
+}
+
 /// Llama 3.1 and later open every conversation with two dates. Some templates fix today's.
 std::string llama_dates(const std::string& source) {
     std::smatch cutoff, fixed;
@@ -46,8 +54,7 @@ std::string llama_dates(const std::string& source) {
     static const std::regex fixed_date(R"(date_string = "([\w ]{1,40}))");
     if (!std::regex_search(source, cutoff, cutoff_line)) return {};
     const bool is_fixed = !contains(source, "strftime_now") && std::regex_search(source, fixed, fixed_date);
-    return fmt::format("{}\nToday Date: {}\n\n", cutoff.str(),
-                       is_fixed ? fixed.str(1) : fmt::format("{:%d %b %Y}", fmt::localtime(std::time(nullptr))));
+    return fmt::format("{}\nToday Date: {}\n\n", cutoff.str(), is_fixed ? fixed.str(1) : today());
 }
 
 /// How many exchanges to forget. It forgets a quarter more than it must, and as it would have at each turn on the way
