@@ -1,6 +1,7 @@
 // The text that a reader would see in a web page, a Word document or an e-book, through libxml2.
 #include <libxml/HTMLparser.h>
 #include <libxml/uri.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <map>
@@ -126,6 +127,19 @@ private:
     char gap_ = '\0';
 };
 
+/// In HTML, &#128; to &#159; are those bytes of windows-1252, such as its quotation marks. libxml2 makes them controls.
+std::string with_windows_characters(std::string_view text) {
+    std::string mended;
+    for (size_t at = 0; at < text.size(); ++at) {
+        if (text[at] == '\xc2' && at + 1 < text.size() && static_cast<unsigned char>(text[at + 1]) < 0xa0) {
+            icu::UnicodeString(&text[++at], 1, "windows-1252").toUTF8String(mended);
+        } else {
+            mended += text[at];
+        }
+    }
+    return mended;
+}
+
 /// Empty if the page names none, or one that a browser ignores: an unknown one, or UTF-16 named in single bytes.
 std::string declared_encoding(const std::string& page) {
     static const std::regex declaration(
@@ -148,7 +162,7 @@ std::string text_of_page(const Input& input, const std::string& encoding) {
     const Tree tree(htmlReadMemory(markup.data(), static_cast<int>(markup.size()), nullptr, "UTF-8",
                                    quietly_and_offline | HTML_PARSE_RECOVER | HTML_PARSE_IGNORE_ENC | XML_PARSE_HUGE),
                     xmlFreeDoc);
-    return PageText(tree).text;
+    return with_windows_characters(PageText(tree).text);
 }
 
 void add_paragraphs(const Tree& tree, std::string& text) {

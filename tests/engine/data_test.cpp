@@ -204,6 +204,7 @@ TEST_F(Data, APageGivesWhatABrowserShows) {
              "<ul><li>one<li>two<br>three</ul><script>a<b</script><pre>x\n  y</pre><table><tr><td>1<td>2</table>end"),
         ElementsAre("Café & bar\n\none\ntwo\nthree\n\nx\n  y\n\n1\t2\n\nend\n"));
     EXPECT_THAT(read("a.html", "<center>Title</center>Text<form>Search</form>"), ElementsAre("Title\nText\nSearch\n"));
+    EXPECT_THAT(read("a.html", "&#147;It&#146;s &pound;5&#148;"), ElementsAre("“It’s £5”\n"));
     std::string unclosed;
     for (size_t depth = 0; depth < 5000; ++depth) unclosed += "<div>a";
     EXPECT_EQ(read("a.html", unclosed).at(0).size(), 10'000);
