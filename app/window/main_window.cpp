@@ -13,8 +13,8 @@
 #include "app/window/pages/run_page.h"
 #include "app/window/pages/welcome_page.h"
 #include "app/window/strings.h"
-#include "app/window/widgets/questions.h"
-#include "app/window/widgets/settings_dialog.h"
+#include "app/window/dialogs/questions.h"
+#include "app/window/dialogs/settings_dialog.h"
 #include "app/window/widgets/sidebar.h"
 #include "engine/formats/model_file.h"
 

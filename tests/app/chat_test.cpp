@@ -8,7 +8,7 @@
 #include <QSlider>
 #include <QTextBlock>
 
-#include "app/window/widgets/transcript.h"
+#include "app/window/chat/transcript.h"
 #include "engine/store/library.h"
 #include "tests/app/window_driver.h"
 #include "tests/support/scratch.h"

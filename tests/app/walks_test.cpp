@@ -4,7 +4,7 @@
 #include <QProcess>
 #include <QSpinBox>
 
-#include "app/window/widgets/settings_dialog.h"
+#include "app/window/dialogs/settings_dialog.h"
 #include "engine/store/home.h"
 #include "engine/store/library.h"
 #include "engine/text/stories.h"

@@ -12,7 +12,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "app/window/widgets/transcript.h"
+#include "app/window/chat/transcript.h"
 #include "engine/store/library.h"
 #include "engine/text/stories.h"
 #include "tests/app/window_driver.h"

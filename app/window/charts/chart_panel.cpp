@@ -3,7 +3,7 @@
 #include <QListView>
 #include <QMenu>
 
-#include "app/window/widgets/saving.h"
+#include "app/window/dialogs/saving.h"
 
 namespace parrotlet::window {
 

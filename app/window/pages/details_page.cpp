@@ -5,7 +5,7 @@
 #include <QHeaderView>
 
 #include "app/window/strings.h"
-#include "app/window/widgets/questions.h"
+#include "app/window/dialogs/questions.h"
 #include "engine/jobs/repetition.h"
 #include "engine/store/library.h"
 

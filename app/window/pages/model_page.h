@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/window/inspect/inspect_page.h"
-#include "app/window/pages/chat_page.h"
+#include "app/window/chat/chat_page.h"
 #include "app/window/view_models/model_list.h"
 
 namespace parrotlet::window {

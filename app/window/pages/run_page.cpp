@@ -4,10 +4,10 @@
 
 #include "app/window/strings.h"
 #include "app/window/view_models/run_report.h"
-#include "app/window/widgets/export_dialog.h"
-#include "app/window/widgets/fork_dialog.h"
-#include "app/window/widgets/questions.h"
-#include "app/window/widgets/saving.h"
+#include "app/window/dialogs/export_dialog.h"
+#include "app/window/dialogs/fork_dialog.h"
+#include "app/window/dialogs/questions.h"
+#include "app/window/dialogs/saving.h"
 #include "engine/jobs/repetition.h"
 
 namespace parrotlet::window {

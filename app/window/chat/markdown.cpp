@@ -1,4 +1,4 @@
-#include "app/window/widgets/markdown.h"
+#include "app/window/chat/markdown.h"
 
 #include <QFontDatabase>
 #include <QRegularExpression>

@@ -1,4 +1,4 @@
-#include "app/window/pages/chat_page.h"
+#include "app/window/chat/chat_page.h"
 
 #include <QKeyEvent>
 #include <QListView>

@@ -4,9 +4,9 @@
 #include <QSlider>
 
 #include "app/window/engine_bridge.h"
-#include "app/window/widgets/chat_settings.h"
+#include "app/window/chat/chat_settings.h"
 #include "app/window/widgets/parts.h"
-#include "app/window/widgets/transcript.h"
+#include "app/window/chat/transcript.h"
 
 namespace parrotlet::window {
 

@@ -1,4 +1,4 @@
-#include "app/window/widgets/settings_dialog.h"
+#include "app/window/dialogs/settings_dialog.h"
 
 #include <QDialogButtonBox>
 #include <QFileDialog>

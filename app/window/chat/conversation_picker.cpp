@@ -1,4 +1,4 @@
-#include "app/window/widgets/conversation_picker.h"
+#include "app/window/chat/conversation_picker.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 
 #include "app/window/strings.h"
 #include "app/window/widgets/parts.h"
-#include "app/window/widgets/questions.h"
-#include "app/window/widgets/saving.h"
+#include "app/window/dialogs/questions.h"
+#include "app/window/dialogs/saving.h"
 
 namespace parrotlet::window {
 namespace {

@@ -1,4 +1,4 @@
-#include "app/window/widgets/export_dialog.h"
+#include "app/window/dialogs/export_dialog.h"
 
 #include <QApplication>
 #include <QClipboard>
@@ -7,7 +7,7 @@
 #include <QRegularExpression>
 #include <QStandardPaths>
 
-#include "app/window/widgets/questions.h"
+#include "app/window/dialogs/questions.h"
 #include "engine/store/library.h"
 
 namespace parrotlet::window {

@@ -1,8 +1,8 @@
 // Talks to a model, also while it trains, or to two side by side.
 #pragma once
 
-#include "app/window/pages/chat_pane.h"
-#include "app/window/widgets/conversation_picker.h"
+#include "app/window/chat/chat_pane.h"
+#include "app/window/chat/conversation_picker.h"
 
 namespace parrotlet::window {
 

@@ -1,4 +1,4 @@
-#include "app/window/pages/chat_pane.h"
+#include "app/window/chat/chat_pane.h"
 
 #include "app/window/strings.h"
 #include "app/wording.h"

@@ -1,4 +1,4 @@
-#include "app/window/widgets/saving.h"
+#include "app/window/dialogs/saving.h"
 
 #include <QFileDialog>
 #include <QRegularExpression>

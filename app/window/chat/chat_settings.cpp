@@ -1,4 +1,4 @@
-#include "app/window/widgets/chat_settings.h"
+#include "app/window/chat/chat_settings.h"
 
 #include <QRegularExpressionValidator>
 

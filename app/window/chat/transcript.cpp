@@ -1,4 +1,4 @@
-#include "app/window/widgets/transcript.h"
+#include "app/window/chat/transcript.h"
 
 #include <QAbstractTextDocumentLayout>
 #include <QClipboard>
@@ -9,7 +9,7 @@
 
 #include "app/window/strings.h"
 #include "app/window/theme.h"
-#include "app/window/widgets/markdown.h"
+#include "app/window/chat/markdown.h"
 #include "engine/sample/text_stream.h"
 
 namespace parrotlet::window {

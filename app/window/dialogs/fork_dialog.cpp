@@ -1,4 +1,4 @@
-#include "app/window/widgets/fork_dialog.h"
+#include "app/window/dialogs/fork_dialog.h"
 
 #include <QDialog>
 #include <QDialogButtonBox>
