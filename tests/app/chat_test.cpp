@@ -1,6 +1,5 @@
 // Works each control of the Chat tab.
 #include <QClipboard>
-#include <QFileDialog>
 #include <QInputDialog>
 #include <QMenu>
 #include <QProcess>
@@ -212,11 +211,7 @@ private Q_SLOTS:
                              });
         EVENTUALLY(user.find<QComboBox>("conversations")->currentText() == "<b>Mine");
         QCOMPARE(stored().at(0).title, "<b>Mine");
-        answer<QFileDialog>([&] { user.act("export_conversation"); },
-                            [&](QFileDialog& dialog) {
-                                dialog.findChild<QLineEdit*>("fileNameEdit")->setText((home_ / "out.md").c_str());
-                                static_cast<QDialog&>(dialog).accept();
-                            });
+        user.save("export_conversation", home_ / "out.md");
         QVERIFY(contents_of(home_ / "out.md").starts_with("## You\n\n````\nAlpha ```\n````\n"));
         answer<QMessageBox>([&] { user.act("delete_conversation"); }, agree);
         EVENTUALLY(user.text("transcript").isEmpty());

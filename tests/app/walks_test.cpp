@@ -27,10 +27,6 @@ void take_picture(WindowDriver& user, const QString& name) {
     }
 }
 
-bool has_finished(WindowDriver& user, const QString& run) {
-    return user.text("title") == run && user.find<QAction>("extend")->isEnabled();
-}
-
 bool shows_tokens_up_to(WindowDriver& user, const QString& word) {
     return user.text("token_strip").remove(QRegularExpression("[^a-z]")).endsWith(word);
 }
@@ -80,7 +76,7 @@ private Q_SLOTS:
         EVENTUALLY(user.text("plan").contains("parameters"));
         take_picture(user, "new-run");
         user.click("start");
-        EVENTUALLY(has_finished(user, "stories") && user.curve(2).size() == 1);
+        EVENTUALLY(user.has_finished("stories") && user.curve(2).size() == 1);
 
         auto* chart = user.find<window::Chart>();
         QTest::mouseMove(chart, chart->rect().center());
@@ -152,8 +148,7 @@ private Q_SLOTS:
         user.open_tab(2);
         take_picture(user, "experts");
 
-        user.click("export_button");
-        EVENTUALLY(user.window().findChild<QDialog*>() != nullptr && user.shows("start_export"));
+        user.open_export_dialog();
         user.type("export_destination", (scratch / "notes.gguf").c_str());
         user.click("start_export");
         EVENTUALLY(!user.shows("start_export"));
@@ -182,7 +177,7 @@ private Q_SLOTS:
         user.type("steps", "150");
         EVENTUALLY(user.text("plan").contains("learn"));
         user.click("start");
-        EVENTUALLY(has_finished(user, "riddles"));
+        EVENTUALLY(user.has_finished("riddles"));
 
         user.open_tab(1);
         auto* rival = user.find<QComboBox>("rival");
@@ -198,8 +193,7 @@ private Q_SLOTS:
     void two_runs_are_queued_compared_and_reported() {
         const Scratch scratch;
         WindowDriver user(scratch / "home");
-        EVENTUALLY(user.shows("welcome_sample"));
-        user.click("welcome_sample");
+        user.choose_sample();
         user.choose_small_model("1500");
         user.type("name", "bold");
         EVENTUALLY(user.find("start")->isEnabled());
@@ -274,7 +268,7 @@ private Q_SLOTS:
                             user.find<QDoubleSpinBox>("fork_learning_rate")->setValue(0.001);
                             dialog.accept();
                         });
-        EVENTUALLY(has_finished(user, "far fork") && user.curve(0).size() > 200);
+        EVENTUALLY(user.has_finished("far fork") && user.curve(0).size() > 200);
         QCOMPARE(Library(scratch / "home").run("far fork").settings.learning_rate, 0.001);
         const std::vector<double> parent = losses_of(scratch / "home", "far"),
                                   fork = losses_of(scratch / "home", "far fork");
@@ -292,10 +286,7 @@ private Q_SLOTS:
     void a_pause_holds_the_queue_and_a_stop_lets_it_go_on() {
         const Scratch scratch;
         WindowDriver user(scratch / "home");
-        EVENTUALLY(user.shows("welcome_sample"));
-        user.click("welcome_sample");
-        user.choose_small_model("100000000");
-        user.click("start");
+        user.start_on_the_sample("100000000");
         EVENTUALLY(user.text("state").startsWith("Training"));
         user.click("new_run");
         for (const char* name : {"dropped", "second", "third"}) {
@@ -326,7 +317,7 @@ private Q_SLOTS:
             "parrotlet-cli train --sample --name torn --steps 60 --layers 1 --width 32 --batch 4 --save-every 30"));
         scratch.write(Library(scratch / "home").run("torn").folder / "step-60.weights.safetensors", "torn");
         WindowDriver user(scratch / "home");
-        EVENTUALLY(has_finished(user, "torn"));
+        EVENTUALLY(user.has_finished("torn"));
         answer<QDialog>([&] { user.click("extend_button"); }, &QDialog::accept);
         EVENTUALLY(user.text("run_error").contains("is damaged") && user.shows("resume_earlier_button"));
         take_picture(user, "damage");
@@ -349,11 +340,8 @@ private Q_SLOTS:
                                            dialog.accept();
                                        });
         QCOMPARE(chosen_home(), scratch / "moved");
-        EVENTUALLY(user.shows("welcome_sample"));
-        user.click("welcome_sample");
-        user.choose_small_model("3");
-        user.click("start");
-        EVENTUALLY(has_finished(user, "stories"));
+        user.start_on_the_sample("3");
+        EVENTUALLY(user.has_finished("stories"));
         QCOMPARE(Library(scratch / "home").run("stories").settings.streams, 1);
     }
 };

@@ -129,6 +129,12 @@ public:
                             });
     }
 
+    /// On the page that an empty library shows.
+    void choose_sample() {
+        EVENTUALLY(shows("welcome_sample"));
+        click("welcome_sample");
+    }
+
     void choose_small_model(const QString& steps) {
         if (!shows("layers")) click("advanced");
         for (const auto& [field, value] : {std::pair<QString, QString>("layers", "1"),
@@ -137,6 +143,19 @@ public:
                                            {"batch", "8"},
                                            {"steps", steps}})
             type(field, value);
+    }
+
+    void start_on_the_sample(const QString& steps) {
+        choose_sample();
+        choose_small_model(steps);
+        click("start");
+    }
+
+    bool has_finished(const QString& run) { return text("title") == run && find<QAction>("extend")->isEnabled(); }
+
+    void open_export_dialog() {
+        click("export_button");
+        EVENTUALLY(window_.findChild<QDialog*>() != nullptr && shows("start_export"));
     }
 
     void drop(const std::filesystem::path& file) {

@@ -69,11 +69,8 @@ private Q_SLOTS:
         WindowDriver user(scratch / "home");
         const QAbstractItemModelTester tester(user.find<QAbstractItemView>("runs")->model());
         const auto action = [&](const char* name) { return [&user, name] { user.find<QAction>(name)->trigger(); }; };
-        EVENTUALLY(user.shows("welcome_sample"));
-        user.click("welcome_sample");
-        user.choose_small_model("50");
-        user.click("start");
-        EVENTUALLY(user.find<QAction>("extend")->isEnabled());
+        user.start_on_the_sample("50");
+        EVENTUALLY(user.has_finished("stories"));
         EVENTUALLY(user.curve(0).size() == 50);
         QCOMPARE(user.text("best_validation"),
                  QLocale().toString(*Library(scratch / "home").run("stories").best_bits_per_byte, 'f', 2));
@@ -101,11 +98,8 @@ private Q_SLOTS:
     void a_table_s_columns_are_chosen_and_a_run_is_fine_tuned_on_it() {
         Scratch scratch;
         WindowDriver user(scratch / "home");
-        EVENTUALLY(user.shows("welcome_sample"));
-        user.click("welcome_sample");
-        user.choose_small_model("50");
-        user.click("start");
-        EVENTUALLY(user.find<QAction>("extend")->isEnabled());
+        user.start_on_the_sample("50");
+        EVENTUALLY(user.has_finished("stories"));
         user.find<QAction>("fine_tune")->trigger();
         QCOMPARE(user.find<QComboBox>("base")->currentText(), "stories");
         QVERIFY(user.shows("lora_rank") && !user.shows("width"));
@@ -123,7 +117,7 @@ private Q_SLOTS:
         user.type("lora_rank", "4");
         EVENTUALLY(user.text("plan").startsWith("LoRA of rank 4"));
         user.click("start");
-        EVENTUALLY(user.text("title") == "fragen" && user.find<QAction>("extend")->isEnabled());
+        EVENTUALLY(user.has_finished("fragen"));
         QVERIFY(user.text("samples").contains("Before fine-tuning"));
         QVERIFY(user.text("forgetting").endsWith('%'));
         QVERIFY(user.text("reading").contains("last checkpoint"));
@@ -164,16 +158,11 @@ private Q_SLOTS:
     void a_run_is_exported_and_the_file_opens_as_a_model() {
         Scratch scratch;
         WindowDriver user(scratch / "home");
-        EVENTUALLY(user.shows("welcome_sample"));
-        user.click("welcome_sample");
-        EVENTUALLY(user.find("start")->isEnabled());
-        user.choose_small_model("30");
-        user.click("start");
-        EVENTUALLY(user.find<QAction>("extend")->isEnabled());
+        user.start_on_the_sample("30");
+        EVENTUALLY(user.has_finished("stories"));
 
         const std::filesystem::path file = scratch.write("mine.gguf", "precious");
-        user.click("export_button");
-        EVENTUALLY(user.window().findChild<QDialog*>() != nullptr && user.shows("start_export"));
+        user.open_export_dialog();
         user.choose("export_type", "q8_0");
         user.type("export_destination", file.c_str());
         answer<QMessageBox>([&] { user.click("start_export"); },
