@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "app/window/charts/plot.h"
 #include "app/window/view_models/run_facts.h"
 #include "engine/random.h"
 
@@ -40,6 +41,36 @@ TEST(Charts, BucketsKeepSpikesAndReachJustPastTheRange) {
     EXPECT_EQ(few.back().x, 13);
 }
 
+TEST(Charts, ABucketHasItsOwnPointsWhereverItStartsAndEnds) {
+    Series series;
+    for (int step = 0; step < 1000; ++step) series.push_back(QPointF(step, -step));
+    for (const auto& [first, end] : {std::pair(0, 1000), {128, 256}, {127, 385}, {3, 9}, {999, 1000}}) {
+        const Bucket bucket = series.bucket_of(first, end);
+        EXPECT_EQ(series.count_before(first), first);
+        EXPECT_EQ(bucket.x, (first + end - 1) / 2.0);
+        EXPECT_EQ(bucket.mean, -bucket.x);
+        EXPECT_EQ(bucket.low, 1 - end);
+        EXPECT_EQ(bucket.high, -first);
+    }
+}
+
+TEST(Charts, ACurveFollowsStepsThatAreReplacedAndItsCopiesDoNot) {
+    RunHistory history = history_of("", {});
+    const auto add = [&](size_t first, size_t last, double norm) {
+        for (size_t step = first; step <= last; ++step)
+            history.add(history.run(), {{.at = {.step = step}, .gradient_norm = step % 100 == 0 ? NAN : norm}}, {});
+        return history.curve(Measure::gradient_norm, Axis::steps);
+    };
+    const Series before = add(1, 1000, 9);
+    EXPECT_EQ(add(251, 260, 1).size(), 258);
+    const Series after = add(261, 500, 1);
+    ASSERT_EQ(after.size(), 495);
+    EXPECT_EQ(after.bucket_of(0, 495).mean, (248 * 9 + 247) / 495.0);
+    EXPECT_EQ(before.size(), 990);
+    EXPECT_EQ(before.bucket_of(0, 990).low, 9);
+    EXPECT_EQ(history.curve(Measure::gradient_norm, Axis::tokens).back().x(), 499 * 8);
+}
+
 TEST(Charts, SmoothingTakesOutNoiseAndDoesNotLag) {
     Random random(1, Purpose::sampling);
     Points points;
@@ -55,7 +86,7 @@ TEST(Charts, TicksAreRound) {
 }
 
 TEST(Charts, ANameStaysTextInCsv) {
-    EXPECT_EQ(as_csv({.x_name = "step", .y_name = "a, b", .curves = {{.name = "=1+\"2\"", .points = {{1, 2.5}}}}}),
+    EXPECT_EQ(as_csv({.x_name = "step", .y_name = "a, b", .curves = {{.name = "=1+\"2\"", .points = Points{{1, 2.5}}}}}),
               "curve,\"step\",\"a, b\"\n\"'=1+\"\"2\"\"\",1,2.5\n");
 }
 

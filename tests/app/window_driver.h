@@ -114,9 +114,9 @@ public:
     }
 
     /// Of the chart that shows. Empty if it has no such curve.
-    window::Points curve(size_t index) {
+    window::Series curve(size_t index) {
         const std::vector<window::Curve>& curves = find<window::Chart>()->plot().curves;
-        return index < curves.size() ? curves[index].points : window::Points();
+        return index < curves.size() ? curves[index].points : window::Series();
     }
 
     /// Takes the action, and answers its question of where to save.

@@ -80,8 +80,8 @@ Drawing::Drawing(const Plot& plot, QSize size, const QFont& font, std::optional<
     for (const Curve& curve : plot.curves) {
         Trace& trace = traces_.emplace_back(
             Trace{.curve = curve, .band = buckets_of(curve.points, x_, std::max(size.width() / 2, 1))});
-        trace.curve.points = smoothed(trace.band, curve.style == noisy ? reach : 0);
-        if (is_logarithmic_) trace.curve.points.removeIf([](QPointF point) { return point.y() <= 0; });
+        trace.course = smoothed(trace.band, curve.style == noisy ? reach : 0);
+        if (is_logarithmic_) trace.course.removeIf([](QPointF point) { return point.y() <= 0; });
     }
     fit_y();
     lay_out_legend(size.width());
@@ -176,7 +176,7 @@ void Drawing::paint_trace(QPainter& painter, const Colours& colours, const Trace
         painter.drawLines(strokes);
     }
     QList<QLineF> course;
-    for (const QPointF& point : curve.points)
+    for (const QPointF& point : trace.course)
         course << QLineF(course.empty() ? place_of(point) : course.back().p2(), place_of(point));
     painter.setPen(pen_for(curve, colours));
     if (curve.style != mark) painter.drawLines(course);
@@ -187,7 +187,7 @@ void Drawing::paint_trace(QPainter& painter, const Colours& colours, const Trace
 std::vector<Drawing::Value> Drawing::values_near(double x) const {
     std::vector<Value> values;
     for (const Trace& trace : traces_) {
-        const Points& points = trace.curve.points;
+        const Points& points = trace.course;
         if (points.empty() || trace.curve.style == mark || trace.curve.style == dashed || values.size() == 16) continue;
         values.push_back(
             {&trace.curve, std::ranges::min(points, {}, [x](QPointF point) { return std::abs(point.x() - x); })});

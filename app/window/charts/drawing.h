@@ -27,8 +27,9 @@ public:
 
 private:
     struct Trace {
-        Curve curve;  ///< With the points that are drawn.
+        Curve curve;
         std::vector<Bucket> band;
+        Points course;  ///< What is drawn in place of the curve's points.
     };
     struct Value {
         const Curve* curve;

@@ -29,23 +29,15 @@ std::vector<double> logarithmic_ticks(Range range, int most) {
 
 }  // namespace
 
-std::vector<Bucket> buckets_of(const Points& points, Range x, int columns) {
-    const auto first = std::ranges::lower_bound(points, x.low, {}, &QPointF::x);
-    const auto last = std::ranges::upper_bound(points, x.high, {}, &QPointF::x);
+std::vector<Bucket> buckets_of(const Series& points, Range x, int columns) {
+    const qsizetype end = std::min(points.count_before(std::nextafter(x.high, HUGE_VAL)) + 1, points.size());
     const double width = x.size() / columns;
     std::vector<Bucket> buckets;
-    for (auto point = first - (first != points.begin()), end = last + (last != points.end()); point != end;) {
-        const double edge = x.low + (std::floor((point->x() - x.low) / width) + 1) * width;
-        double xs = 0, ys = 0, low = point->y(), high = low;
-        const auto start = point;
-        for (; point != end && (point == start || point->x() < edge); ++point) {
-            xs += point->x();
-            ys += point->y();
-            low = std::min(low, point->y());
-            high = std::max(high, point->y());
-        }
-        const auto count = static_cast<double>(point - start);
-        buckets.push_back({.x = xs / count, .low = low, .high = high, .mean = ys / count, .count = count});
+    for (qsizetype first = std::max<qsizetype>(points.count_before(x.low) - 1, 0); first < end;) {
+        const double edge = x.low + (std::floor((points.at(first).x() - x.low) / width) + 1) * width;
+        const qsizetype next = std::clamp(points.count_before(edge), first + 1, end);
+        buckets.push_back(points.bucket_of(first, next));
+        first = next;
     }
     return buckets;
 }
@@ -90,8 +82,10 @@ std::string as_csv(const Plot& plot) {
     std::string csv = fmt::format("{},{},{}\n", "curve", csv_field(plot.x_name), csv_field(plot.y_name));
     for (const Curve& curve : plot.curves) {
         const std::string name = csv_field(curve.name);
-        for (const QPointF& point : curve.points)
+        for (qsizetype index = 0; index < curve.points.size(); ++index) {
+            const QPointF point = curve.points.at(index);
             fmt::format_to(std::back_inserter(csv), "{},{},{:.7g}\n", name, point.x(), point.y());
+        }
     }
     return csv;
 }

@@ -1,22 +1,19 @@
 // What a chart shows, and how its curves are brought down to what fits on a screen.
 #pragma once
 
-#include <QList>
-#include <QPointF>
 #include <QString>
 #include <vector>
 
-namespace parrotlet::window {
+#include "app/window/charts/series.h"
 
-/// In the order of x.
-using Points = QList<QPointF>;
+namespace parrotlet::window {
 
 struct Curve {
     /// A `noisy` one has a point for each step, and is drawn as a pale band with its smoothed course on top.
     enum class Style : std::uint8_t { noisy, line, dots, dashed, mark };
 
     QString name;
-    Points points;
+    Series points;
     size_t colour = 0;  ///< Of the theme's series.
     Style style = Style::line;
     bool is_listed = true;  ///< In the legend.
@@ -39,14 +36,8 @@ struct Range {
     [[nodiscard]] double at(double share) const { return low + share * size(); }
 };
 
-/// The points that share one column of pixels.
-struct Bucket {
-    double x, low, high, mean;
-    double count;
-};
-
 /// Of the points in the range, and the nearest on each side. A spike survives, as a bucket's `low` or `high`.
-std::vector<Bucket> buckets_of(const Points& points, Range x, int columns);
+std::vector<Bucket> buckets_of(const Series& points, Range x, int columns);
 
 /// Their means, each replaced by the line that best fits its neighbours within about `reach`. Unlike a running
 /// average, that does not lag behind a falling curve.

@@ -23,7 +23,7 @@ public:
         if (curves.empty() || curves.front().points.empty()) return curves;
         const double even = 100 / real(experts);
         curves.push_back({.name = tr("an even share"),
-                          .points = {{0, even}, {curves.front().points.back().x(), even}},
+                          .points = Points{{0, even}, {curves.front().points.back().x(), even}},
                           .style = dashed});
         return curves;
     }

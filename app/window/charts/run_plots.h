@@ -1,6 +1,7 @@
 // The plots of one run, or of several together.
 #pragma once
 
+#include "app/window/charts/plot.h"
 #include "app/window/view_models/run_history.h"
 
 namespace parrotlet::window {

@@ -43,8 +43,7 @@ public:
 void RunHistory::add(const Run& run, const std::vector<Metric>& metrics, const std::vector<Sample>& samples) {
     run_ = run;
     for (const Metric& metric : metrics) {
-        while (!steps_.empty() && steps_.back().at.step >= metric.at.step) steps_.pop_back();
-        while (!landmarks_.empty() && landmarks_.back().at.step >= metric.at.step) landmarks_.pop_back();
+        drop_from(metric.at.step);
         steps_.push_back({.at = metric.at,
                           .loss = static_cast<float>(metric.loss),
                           .learning_rate = static_cast<float>(metric.learning_rate),
@@ -57,26 +56,41 @@ void RunHistory::add(const Run& run, const std::vector<Metric>& metrics, const s
     }
 }
 
+void RunHistory::drop_from(size_t step) {
+    qsizetype points = kept_.points.size();
+    for (; !steps_.empty() && steps_.back().at.step >= step; steps_.pop_back()) {
+        if (kept_.steps < steps_.size()) continue;
+        --kept_.steps;
+        if (std::isfinite(value_of(kept_.steps, kept_.measure))) --points;
+    }
+    kept_.points.truncate(points);
+    while (!landmarks_.empty() && landmarks_.back().at.step >= step) landmarks_.pop_back();
+}
+
 double RunHistory::place_of(Moment moment, Axis axis) const {
     if (axis == Axis::time) return moment.seconds;
     return real(moment.step * (axis == Axis::tokens ? run_.settings.tokens_per_step() : 1));
 }
 
-Points RunHistory::curve(Measure measure, Axis axis) const {
-    const TextSize& text = run_.settings.text;
-    const double bits_per_byte_of_a_nat = real(text.tokens - text.given) / real(text.bytes) / std::numbers::ln2;
-    const double tokens = real(run_.settings.tokens_per_step());
-    Points points;
-    points.reserve(static_cast<qsizetype>(steps_.size()));
-    for (double before = NAN; const Step& step : steps_) {
-        const double value = measure == Measure::loss            ? step.loss * bits_per_byte_of_a_nat
-                             : measure == Measure::learning_rate ? step.learning_rate
-                             : measure == Measure::gradient_norm ? step.gradient_norm
-                                                                 : tokens / (step.at.seconds - before);
-        before = step.at.seconds;
-        if (std::isfinite(value)) points.emplace_back(place_of(step.at, axis), value);
+double RunHistory::value_of(size_t index, Measure measure) const {
+    const Step& step = steps_[index];
+    if (measure == Measure::learning_rate) return step.learning_rate;
+    if (measure == Measure::gradient_norm) return step.gradient_norm;
+    if (measure == Measure::loss) {
+        const TextSize& text = run_.settings.text;
+        return step.loss * real(text.tokens - text.given) / (real(text.bytes) * std::numbers::ln2);
     }
-    return points;
+    if (index == 0) return NAN;
+    return real(run_.settings.tokens_per_step()) / (step.at.seconds - steps_[index - 1].at.seconds);
+}
+
+Series RunHistory::curve(Measure measure, Axis axis) const {
+    if (measure != kept_.measure || axis != kept_.axis) kept_ = {.measure = measure, .axis = axis};
+    for (; kept_.steps < steps_.size(); ++kept_.steps) {
+        const double value = value_of(kept_.steps, measure);
+        if (std::isfinite(value)) kept_.points.push_back({place_of(steps_[kept_.steps].at, axis), value});
+    }
+    return kept_.points;
 }
 
 Points RunHistory::validation(Axis axis) const {

@@ -1,9 +1,10 @@
 // All that a run has measured and written so far, and what its curves say about it.
 #pragma once
 
+#include <QString>
 #include <deque>
 
-#include "app/window/charts/plot.h"
+#include "app/window/charts/series.h"
 #include "engine/store/records.h"
 
 namespace parrotlet::window {
@@ -23,8 +24,9 @@ public:
 
     /// Time is in seconds.
     [[nodiscard]] double place_of(Moment moment, Axis axis) const;
-    /// With a point for each step. The loss is in bits per byte, like that of validation.
-    [[nodiscard]] Points curve(Measure measure, Axis axis) const;
+    /// With a point for each step. The loss is in bits per byte, like that of validation. Asking for the same
+    /// again costs only the steps that are new.
+    [[nodiscard]] Series curve(Measure measure, Axis axis) const;
     [[nodiscard]] Points validation(Axis axis) const;
     /// In per cent.
     [[nodiscard]] Points load(size_t layer, size_t expert, Axis axis) const;
@@ -45,6 +47,15 @@ private:
         float loss, learning_rate, gradient_norm;
     };
 
+    struct KeptCurve {
+        Measure measure = Measure::loss;
+        Axis axis = Axis::steps;
+        size_t steps = 0;  ///< That it has taken in. Those with no finite value have no point.
+        Series points;
+    };
+
+    void drop_from(size_t step);
+    [[nodiscard]] double value_of(size_t index, Measure measure) const;
     /// The mean over the few steps up to this one.
     [[nodiscard]] double training_loss_near(double step) const;
 
@@ -52,6 +63,7 @@ private:
     std::deque<Step> steps_;
     std::vector<Metric> landmarks_;  ///< The few steps that measured more.
     std::vector<Sample> samples_;
+    mutable KeptCurve kept_;  ///< The last that was asked for.
 };
 
 }  // namespace parrotlet::window
