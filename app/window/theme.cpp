@@ -1,11 +1,11 @@
 #include "app/window/theme.h"
 
 #include <QApplication>
-#include <QDBusConnection>
-#include <QDBusPendingReply>
 #include <QFile>
 #include <QPalette>
 #include <cmath>
+
+#include "app/window/desktop_appearance.h"
 
 namespace parrotlet::window {
 namespace {
@@ -94,22 +94,9 @@ Theme::Theme(Appearance appearance)
     : appearance_(appearance), system_is_dark_(QApplication::palette().window().color().lightness() < 128) {
     QApplication::setStyle("Fusion");
     set_appearance(appearance);
-
-    // Qt 6.4 does not know whether the desktop is dark, so ask the desktop's portal.
-    const QString service = "org.freedesktop.portal.Desktop";
-    const QString path = "/org/freedesktop/portal/desktop";
-    const QString interface = "org.freedesktop.portal.Settings";
-    QDBusConnection bus = QDBusConnection::sessionBus();
-    bus.connect(service, path, interface, "SettingChanged", this,
-                SLOT(read_portal_setting(QString, QString, QDBusVariant)));
-    QDBusMessage question = QDBusMessage::createMethodCall(service, path, interface, "Read");
-    question.setArguments({"org.freedesktop.appearance", "color-scheme"});
-    auto* answer = new QDBusPendingCallWatcher(bus.asyncCall(question), this);
-    connect(answer, &QDBusPendingCallWatcher::finished, this, [this, answer] {
-        const QDBusPendingReply<QDBusVariant> reply = *answer;
-        if (reply.isValid())
-            read_portal_setting("org.freedesktop.appearance", "color-scheme",
-                                reply.value().variant().value<QDBusVariant>());
+    follow_desktop_appearance(this, [this](bool is_dark) {
+        system_is_dark_ = is_dark;
+        set_appearance(appearance_);
     });
 }
 
@@ -124,13 +111,6 @@ void Theme::set_appearance(Appearance appearance) {
 
 void Theme::apply_style_sheet() {
     qApp->setStyleSheet(style_sheet_of(colours()));
-}
-
-void Theme::read_portal_setting(const QString& group, const QString& key, const QDBusVariant& value) {
-    if (group != "org.freedesktop.appearance" || key != "color-scheme") return;
-    constexpr unsigned prefers_dark = 1;
-    system_is_dark_ = value.variant().toUInt() == prefers_dark;
-    set_appearance(appearance_);
 }
 
 }  // namespace parrotlet::window

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <QColor>
-#include <QDBusVariant>
 #include <QObject>
 #include <array>
 
@@ -38,9 +37,6 @@ public:
     void set_appearance(Appearance appearance);
     /// Once the window is built. Before that, Qt would style a widget again each time that one above it got a parent.
     static void apply_style_sheet();
-
-private Q_SLOTS:
-    void read_portal_setting(const QString& group, const QString& key, const QDBusVariant& value);
 
 private:
     Appearance appearance_;
