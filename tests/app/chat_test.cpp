@@ -252,6 +252,10 @@ private Q_SLOTS:
         transcript.set_turn(1, turn);
         QCOMPARE(transcript.toPlainText(), text);
 
+        transcript.set_turns({{.exchange = {.reply = "[words](<> '<b>title</b>')"}}}, true);
+        const QTextCursor words = transcript.document()->find("words");
+        QVERIFY(!words.isNull() && words.charFormat().toolTip().isEmpty());
+
         for (const char* verbatim : {"Rain falls,\nand falls.", awkward_json}) {
             transcript.set_turns({{.exchange = {.reply = verbatim}}}, true);
             QVERIFY(transcript.toPlainText().contains(verbatim));

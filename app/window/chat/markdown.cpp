@@ -10,7 +10,7 @@
 namespace parrotlet::window {
 namespace {
 
-/// A link becomes its text and its address, and an image its address.
+/// A link becomes its text and its address, and an image its address. Their titles go, as a tooltip takes HTML.
 void disarm(QTextDocument& document) {
     struct Armed {
         int start, end;
@@ -21,11 +21,14 @@ void disarm(QTextDocument& document) {
         for (auto each = block.begin(); !each.atEnd(); ++each) {
             const QTextFragment fragment = each.fragment();
             const QTextCharFormat format = fragment.charFormat();
-            if (!format.isImageFormat() && format.anchorHref().isEmpty()) continue;
+            if (!format.isImageFormat() && !format.isAnchor()) continue;
             const QString address = format.isImageFormat() ? format.toImageFormat().name() : format.anchorHref();
-            const QString text = format.isImageFormat() || address.endsWith(fragment.text())
-                                     ? address
-                                     : fragment.text() + " (" + address + ')';
+            QString text = fragment.text();
+            if (format.isImageFormat() || address.endsWith(text)) {
+                text = address;
+            } else if (!address.isEmpty()) {
+                text += " (" + address + ')';
+            }
             all.push_back({.start = fragment.position(), .end = fragment.position() + fragment.length(), .text = text});
         }
     }
