@@ -20,7 +20,7 @@ JobId EngineBridge::post(Request request, QObject* receiver, EventHandler handle
         },
         request);
     const JobId job = engine_.post(std::move(request));
-    subscribers_[job] = {.receiver = receiver, .handler = std::move(handler)};
+    subscribers_[job] = {.receiver = receiver, .handler = std::make_shared<const EventHandler>(std::move(handler))};
     return job;
 }
 
@@ -33,7 +33,7 @@ void EngineBridge::deliver(JobId job, const Event& event) {
     if (found == subscribers_.end()) return;
     const Subscriber subscriber = found->second;  // A copy, since the handler may abandon its own job.
     if (std::holds_alternative<event::Ended>(event)) subscribers_.erase(found);
-    if (subscriber.receiver) subscriber.handler(event);
+    if (subscriber.receiver) (*subscriber.handler)(event);
 }
 
 void LatestJob::post(Request request, EventHandler handler) {

@@ -4,6 +4,7 @@
 #include <QObject>
 #include <QPointer>
 #include <map>
+#include <memory>
 
 #include "engine/jobs/engine.h"
 
@@ -29,7 +30,7 @@ public:
 private:
     struct Subscriber {
         QPointer<QObject> receiver;
-        EventHandler handler;
+        std::shared_ptr<const EventHandler> handler;  ///< Shared, as it may hold a whole text or conversation.
     };
 
     void deliver(JobId job, const Event& event);

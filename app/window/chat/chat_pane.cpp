@@ -28,6 +28,8 @@ ChatPane::ChatPane(EngineBridge& engine, const ChatSettings& settings, size_t se
     setLayout(column({{card(column({{transcript_}})), 1}, {error_}, {row({{slider_}, {source_}, {speed_, 1}})}}, 6));
     layout()->setContentsMargins(0, 0, 0, 0);
 
+    showing_.setSingleShot(true);
+    connect(&showing_, &QTimer::timeout, this, &ChatPane::show_new_text);
     connect(slider_, &QSlider::valueChanged, this, &ChatPane::name_checkpoint);
     connect(transcript_, &Transcript::edit_wanted, this, &ChatPane::edit_wanted);
     connect(transcript_, &Transcript::examination_wanted, this, &ChatPane::examine);
@@ -105,7 +107,6 @@ void ChatPane::ask(size_t index, const std::string& message, const Tokens& begin
     request::Chat request{.model = model(),
                           .conversation = conversation_,
                           .message = message,
-
                           .beginning = beginning,
                           .explains = true};
     request.conversation.dialogue.exchanges.resize(index);
@@ -121,10 +122,9 @@ void ChatPane::ask(size_t index, const std::string& message, const Tokens& begin
     // The template is chosen for the first model, and a second that knows no turns could only be confused by it.
     if (seat_ != 0 && !partner_.converses) request.conversation.dialogue.format = ChatTemplate::own;
 
-    const auto on_text = [this, index](const event::TextWritten& written) {
-        Turn turn = transcript_->turns().at(index);
-        turn.exchange.reply += written.text;
-        transcript_->set_turn(index, std::move(turn));
+    const auto on_text = [this](const event::TextWritten& written) {
+        new_text_ += written.text;
+        if (!showing_.isActive()) showing_.start();
         show_speed(written.speed);
     };
     const auto on_reply = [this, index, request](const event::Replied& replied) {
@@ -158,6 +158,7 @@ void ChatPane::ask(size_t index, const std::string& message, const Tokens& begin
 
 void ChatPane::begin_reply(size_t index, const std::string& message, const event::ModelOpened& opened) {
     examining_.abandon();
+    new_text_.clear();
     const std::vector<Turn>& turns = transcript_->turns();
     if (index + 1 < turns.size() || opened.converses != transcript_->converses())
         transcript_->set_turns({turns.data(), turns.data() + index}, opened.converses);
@@ -167,6 +168,15 @@ void ChatPane::begin_reply(size_t index, const std::string& message, const event
     speed_->setToolTip(opened.step > 0 ? tr("Written by the model as it was at step %1.").arg(whole_number(opened.step))
                                        : "");
     Q_EMIT reply_began(to_qt(message));
+}
+
+/// All that has come, at once. A long reply takes longer to lay out than the model takes over its next piece.
+void ChatPane::show_new_text() {
+    const std::vector<Turn>& turns = transcript_->turns();
+    if (turns.empty() || !turns.back().is_being_written) return;
+    Turn turn = turns.back();
+    turn.exchange.reply += std::exchange(new_text_, {});
+    transcript_->set_turn(turns.size() - 1, std::move(turn));
 }
 
 void ChatPane::show_speed(const ReplySpeed& speed) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QSlider>
+#include <QTimer>
 
 #include "app/window/engine_bridge.h"
 #include "app/window/chat/chat_settings.h"
@@ -61,6 +62,7 @@ private:
     [[nodiscard]] ModelChoice model() const;
     void name_checkpoint();
     void begin_reply(size_t index, const std::string& message, const event::ModelOpened& opened);
+    void show_new_text();
     void show_speed(const ReplySpeed& speed);
     void examine(size_t index);
 
@@ -70,6 +72,8 @@ private:
     Partner partner_;
     Conversation conversation_;
     std::vector<size_t> steps_;  ///< Of the checkpoints. The slider's last place is past them, and the usual choice.
+    std::string new_text_;  ///< Of the reply, and not yet shown.
+    QTimer showing_;
 
     Transcript* transcript_;
     ErrorNotice* error_;

@@ -44,7 +44,7 @@ void disarm(QTextDocument& document) {
 QString as_it_was_meant(const QString& text) {
     static const QRegularExpression json(R"(^(\{|\[\s*[-\d"{\[\]]|".*"$))");
     static const QRegularExpression fence(R"(^\s*(```|~~~))");
-    static const QRegularExpression stands_alone(R"(^\s*(#|[-=*_\s]*$|.*\|)|^(    |\t))");
+    static const QRegularExpression stands_alone(R"(^\s*+(#|[-=*_\s]*$|.*\|)|^(    |\t))");
     static const QRegularExpression starts_a_block(R"(^\s*([-*+>]|\d+[.)])(\s|$))");
     const QStringList lines = text.split('\n');
     if (text.contains(json) && !text.contains("](")) return "    " + lines.join("\n    ");

@@ -128,10 +128,11 @@ void NewRunPage::fill_from(const request::Train& request) {
 
 /// Entries come and go one by one, so that the choice stays and an open list does not close.
 void NewRunPage::list_bases() {
-    QSet<QString> names;
+    QSet<QString> listed, names;
+    for (int index = 0; index < base_->count(); ++index) listed << base_->itemData(index).toString();
     const auto offer = [&](const std::string& name, const QString& label) {
         names << to_qt(name);
-        if (base_->findData(to_qt(name)) < 0) base_->addItem(label, to_qt(name));
+        if (!listed.contains(to_qt(name))) base_->addItem(label, to_qt(name));
     };
     for (const ImportedModel& model : models_.records()) offer(model.path.string(), without_owner(model.name));
     for (const Run& run : runs_.records()) offer(run.name, to_qt(run.name));
