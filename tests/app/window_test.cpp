@@ -74,6 +74,9 @@ private Q_SLOTS:
         EVENTUALLY(user.curve(0).size() == 50);
         QCOMPARE(user.text("best_validation"),
                  QLocale().toString(*Library(scratch / "home").run("stories").best_bits_per_byte, 'f', 2));
+        QTest::keyClick(user.find("measure"), Qt::Key_End);
+        QCOMPARE(user.find<QComboBox>("measure")->currentText(), "Tokens a second");  // It has no experts.
+        QTest::keyClick(user.find("measure"), Qt::Key_Home);
 
         answer<QInputDialog>(action("extend"), [](QInputDialog& dialog) {
             dialog.setDoubleValue(0.01);

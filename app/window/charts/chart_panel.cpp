@@ -1,6 +1,5 @@
 #include "app/window/charts/chart_panel.h"
 
-#include <QListView>
 #include <QMenu>
 
 #include "app/window/dialogs/saving.h"
@@ -71,7 +70,7 @@ void ChartPanel::show_runs(std::vector<const RunHistory*> runs) {
     runs_ = std::move(runs);
     const ModelConfig model = runs_.size() == 1 ? runs_.front()->run().settings.model : ModelConfig();
     constexpr int loads = static_cast<int>(Measure::expert_loads);
-    qobject_cast<QListView*>(measure_->view())->setRowHidden(loads, !model.has_experts());
+    offer_entry(*measure_, loads, model.has_experts());
     if (!model.has_experts() && measure_->currentIndex() == loads) measure_->setCurrentIndex(0);
     list_layers(*layer_, model.layers);
     error_->report({});

@@ -1,7 +1,6 @@
 #include "app/window/chat/chat_page.h"
 
 #include <QKeyEvent>
-#include <QListView>
 
 #include "app/window/strings.h"
 
@@ -77,7 +76,7 @@ void ChatPage::show_partner(const Partner& partner) {
     composer_->setPlaceholderText((partner.converses ? tr("Write a message.") : tr("Write a beginning.")) + ' ' +
                                   tr("Enter sends, and Shift+Enter starts a new line."));
     // Only a run has a training text.
-    qobject_cast<QListView*>(lens_->view())->setRowHidden(static_cast<int>(Lens::copies), partner.speaker.run == 0);
+    offer_entry(*lens_, static_cast<int>(Lens::copies), partner.speaker.run != 0);
     settings_->clear_for_another_model();
     first_->show_partner(partner);
     rival_->setCurrentIndex(0);

@@ -47,7 +47,7 @@ ChatSettings::ChatSettings() : form_(new QFormLayout) {
     template_ = add_row("template", tr("Template"),
                         tr("How turns are marked. With plain, the model continues your text."), new QComboBox);
     for (const std::string_view name : template_names) template_->addItem(to_qt(name), to_qt(name));
-    add_heading(tr("SAMPLING"));
+    form_->addRow(form_heading(tr("SAMPLING")));
     preset_ = add_row("preset", tr("Preset"), tr("Sets the numbers below."), new QComboBox);
     preset_->setPlaceholderText(tr("Your own"));
     for (const auto& [name, sampling] : presets()) preset_->addItem(name, name);
@@ -68,7 +68,7 @@ ChatSettings::ChatSettings() : form_(new QFormLayout) {
     seed_->setPlaceholderText(tr("random"));
     seed_->setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,18}"), seed_));
 
-    add_heading(tr("CONSTRAINTS"));
+    form_->addRow(form_heading(tr("CONSTRAINTS")));
     constraint_kind_ = add_row("constraint_kind", tr("Kind"), tr("What the text below is."), new QComboBox);
     constraint_kind_->addItem(tr("JSON Schema"), "schema");
     constraint_kind_->addItem(tr("GBNF grammar"), "grammar");
@@ -81,9 +81,7 @@ ChatSettings::ChatSettings() : form_(new QFormLayout) {
 template <class Editor>
 Editor* ChatSettings::add_row(const char* name, const QString& caption, const QString& help, Editor* editor) {
     editor->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-    form_->addRow(caption, named(editor, name, caption));
-    explain(editor, help);
-    explain(form_->labelForField(editor), help);
+    add_field(*form_, editor, name, caption, help);
     return editor;
 }
 
@@ -96,10 +94,6 @@ QPlainTextEdit* ChatSettings::add_text(const char* name, const QString& caption,
     form_->addRow(label(caption));
     form_->addRow(editor);
     return editor;
-}
-
-void ChatSettings::add_heading(const QString& text) {
-    form_->addRow(form_heading(text));
 }
 
 void ChatSettings::add_numbers() {

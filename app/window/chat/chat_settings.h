@@ -29,7 +29,6 @@ private:
     template <class Editor>
     Editor* add_row(const char* name, const QString& caption, const QString& help, Editor* editor);
     QPlainTextEdit* add_text(const char* name, const QString& caption, const QString& help);
-    void add_heading(const QString& text);
     void add_numbers();
     void show_preset(int index);
 

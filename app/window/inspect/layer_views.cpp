@@ -33,6 +33,16 @@ GridContents by_layer_and_token(const Inspected& inspection,
 
 }  // namespace
 
+QString token_text(const std::string& token) {
+    const QString spaced = to_qt(token).replace(' ', u'·').replace('\n', u'↵').replace('\t', u'→');
+    QString text;
+    for (const QChar character : spaced) {
+        const bool is_control = character.category() == QChar::Other_Control;
+        text += is_control ? QString::asprintf("\\x%02X", character.unicode()) : QString(character);
+    }
+    return text;
+}
+
 GridContents attention_of(const Inspected& inspection, size_t layer, std::optional<size_t> head) {
     const std::vector<std::vector<float>>& heads = inspection->layers.at(layer).attention;
     std::vector<float> weights = heads.at(head.value_or(0));

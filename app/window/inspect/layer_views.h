@@ -8,6 +8,9 @@ namespace parrotlet::window {
 
 using Inspected = std::shared_ptr<const Inspection>;
 
+/// With its spaces and line ends made visible.
+QString token_text(const std::string& token);
+
 /// A row for each token that looks, and a column for each that is looked at. Without a head, the mean of all.
 GridContents attention_of(const Inspected& inspection, size_t layer, std::optional<size_t> head);
 

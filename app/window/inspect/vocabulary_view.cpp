@@ -1,7 +1,7 @@
 #include "app/window/inspect/vocabulary_view.h"
 
+#include "app/window/inspect/layer_views.h"
 #include "app/window/strings.h"
-#include "app/window/widgets/grid.h"
 
 namespace parrotlet::window {
 

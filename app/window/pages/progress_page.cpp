@@ -9,9 +9,26 @@ namespace {
 
 QFrame* tile(QLabel* value, const QString& caption, const QString& help) {
     QFrame* frame = card(column({{value}, {paragraph(caption, Look::faint)}, spring}, 2));
-    frame->setToolTip("<p>" + help.toHtmlEscaped() + "</p>");
+    frame->setToolTip(tooltip_of(help));
     value->setAccessibleDescription(caption);
     return frame;
+}
+
+/// The newest comes first, and next to it what a fine-tuned model wrote before.
+std::vector<Passage> passages_of(const RunHistory& history) {
+    const RunSettings& settings = history.run().settings;
+    std::vector<Passage> passages;
+    for (const Sample& sample : history.samples()) {
+        const bool is_before = settings.is_fine_tuning() && sample.step == 0;
+        passages.push_back({.caption = is_before ? ProgressPage::tr("Before fine-tuning")
+                                                 : ProgressPage::tr("Step %1").arg(whole_number(sample.step)),
+                            .given = to_qt(settings.sample_prompt) + (settings.converses() ? "\n" : ""),
+                            .written = to_qt(sample.text).remove(QRegularExpression("\\s+$"))});
+    }
+    std::ranges::reverse(passages);
+    if (settings.is_fine_tuning() && passages.size() > 2)
+        std::rotate(passages.begin() + 1, passages.end() - 1, passages.end());
+    return passages;
 }
 
 }  // namespace
@@ -67,22 +84,6 @@ void ProgressPage::refresh() {
     std::vector<size_t> steps;
     for (const Sample& sample : history_.samples()) steps.push_back(sample.step);
     if (std::exchange(shown_samples_, steps) != steps || is_another) writing_->set_passages(passages_of(history_));
-}
-
-std::vector<Passage> passages_of(const RunHistory& history) {
-    const RunSettings& settings = history.run().settings;
-    std::vector<Passage> passages;
-    for (const Sample& sample : history.samples()) {
-        const bool is_before = settings.is_fine_tuning() && sample.step == 0;
-        passages.push_back({.caption = is_before ? ProgressPage::tr("Before fine-tuning")
-                                                 : ProgressPage::tr("Step %1").arg(whole_number(sample.step)),
-                            .given = to_qt(settings.sample_prompt) + (settings.converses() ? "\n" : ""),
-                            .written = to_qt(sample.text).remove(QRegularExpression("\\s+$"))});
-    }
-    std::ranges::reverse(passages);
-    if (settings.is_fine_tuning() && passages.size() > 2)
-        std::rotate(passages.begin() + 1, passages.end() - 1, passages.end());
-    return passages;
 }
 
 }  // namespace parrotlet::window

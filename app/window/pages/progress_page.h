@@ -8,9 +8,6 @@
 
 namespace parrotlet::window {
 
-/// The newest comes first, and next to it what a fine-tuned model wrote before.
-std::vector<Passage> passages_of(const RunHistory& history);
-
 class ProgressPage : public QWidget {
     Q_OBJECT
 

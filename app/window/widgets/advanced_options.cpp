@@ -62,16 +62,6 @@ void AdvancedOptions::show_plan(const Plan& plan) {
     }
 }
 
-void AdvancedOptions::add_heading(const QString& text) {
-    form_->addRow(form_heading(text));
-}
-
-void AdvancedOptions::add_row(const Field& field, QWidget* editor) {
-    form_->addRow(field.label, named(editor, field.name, field.label));
-    explain(editor, field.help);
-    explain(form_->labelForField(editor), field.help);
-}
-
 template <class Target>
 void AdvancedOptions::add_number(const Field& field, Target& target, const Planned& planned) {
     constexpr bool is_real = std::is_same_v<Target, std::optional<double>>;
@@ -102,7 +92,7 @@ void AdvancedOptions::add_number(const Field& field, Target& target, const Plann
         editor->setCursorPosition(0);
     });
     if (planned) planned_.emplace_back(editor, planned);
-    add_row(field, editor);
+    add_field(*form_, editor, field.name, field.label, field.help);
 }
 
 template <class Target>
@@ -118,7 +108,7 @@ void AdvancedOptions::add_choice(const Field& field, Target& target,
         const auto found = std::ranges::find(choices, target, &std::pair<QString, Target>::second);
         editor->setCurrentIndex(found != choices.end() ? static_cast<int>(found - choices.begin()) : 0);
     });
-    add_row(field, editor);
+    add_field(*form_, editor, field.name, field.label, field.help);
 }
 
 void AdvancedOptions::add_file(const Field& field, std::filesystem::path& target) {
@@ -134,12 +124,12 @@ void AdvancedOptions::add_file(const Field& field, std::filesystem::path& target
         Q_EMIT changed();
     });
     refills_.emplace_back([editor, &target] { editor->setText(to_qt(target.string())); });
-    add_row(field, editor);
+    add_field(*form_, editor, field.name, field.label, field.help);
 }
 
 void AdvancedOptions::add_model_options() {
     TrainOptions& options = chosen_.options;
-    add_heading(tr("MODEL"));
+    form_->addRow(form_heading(tr("MODEL")));
     add_choice({"architecture", tr("Architecture"),
                 tr("The family of model. Qwen3 is the newest design, and GPT-2 the classic one.")},
                options.architecture,
@@ -186,7 +176,7 @@ void AdvancedOptions::add_model_options() {
 
 void AdvancedOptions::add_fine_tuning_options() {
     TrainOptions& options = chosen_.options;
-    add_heading(tr("FINE-TUNING"));
+    form_->addRow(form_heading(tr("FINE-TUNING")));
     add_choice({"method", tr("Method"),
                 tr("What learns. LoRA adds small adapters and leaves the rest alone, so it needs the least memory.")},
                options.method,
@@ -204,7 +194,7 @@ void AdvancedOptions::add_fine_tuning_options() {
 
 void AdvancedOptions::add_learning_options() {
     TrainOptions& options = chosen_.options;
-    add_heading(tr("LEARNING"));
+    form_->addRow(form_heading(tr("LEARNING")));
     add_number({"steps", tr("Steps"), tr("Train for exactly this many updates, however long that takes.")},
                options.duration.steps, [](const Plan& plan) { return plan.expected_steps; });
     add_number({"context", tr("Context"), tr("How many tokens back the model can see.")}, options.context,
@@ -239,7 +229,7 @@ void AdvancedOptions::add_learning_options() {
 
 void AdvancedOptions::add_other_options() {
     TrainOptions& options = chosen_.options;
-    add_heading(tr("DEVICE AND DISK"));
+    form_->addRow(form_heading(tr("DEVICE AND DISK")));
     add_choice({"precision", tr("Precision"),
                 tr("The size of the numbers. Where the device has f16 or bf16, it is faster and learns as well.")},
                options.precision,

@@ -40,8 +40,6 @@ private:
     void add_learning_options();
     void add_other_options();
 
-    void add_heading(const QString& text);
-    void add_row(const Field& field, QWidget* editor);
     /// `target` is the member of `chosen_` that the field sets.
     template <class Target>
     void add_number(const Field& field, Target& target, const Planned& planned = {});

@@ -27,7 +27,7 @@ void ColumnPicker::show_tables(const std::vector<Table>& tables) {
         table = std::ranges::find_if(tables, [](const Table& each) { return each.uses.empty(); });
     if (table == tables.end()) table = tables.begin();
     file_ = table->file;
-    setToolTip("<p>" + tr("The columns of %1").arg(to_qt(file_)).toHtmlEscaped() + "</p>");
+    setToolTip(tooltip_of(tr("The columns of %1").arg(to_qt(file_))));
     first_->clear();
     answer_->clear();
     answer_->addItem(tr("None"));

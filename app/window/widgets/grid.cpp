@@ -3,8 +3,8 @@
 #include <QHeaderView>
 #include <QPainter>
 
-#include "app/window/strings.h"
 #include "app/window/theme.h"
+#include "app/window/widgets/parts.h"
 
 namespace parrotlet::window {
 namespace {
@@ -67,7 +67,7 @@ public:
         if (role == Qt::DisplayRole) return cell.text;
         if (role == Qt::BackgroundRole && cell.colour.isValid()) return colours().tint(cell.colour, cell.strength);
         if (role == Qt::AccessibleDescriptionRole) return cell.help;
-        if (role == Qt::ToolTipRole && !cell.help.isEmpty()) return QString("<p>%1</p>").arg(cell.help.toHtmlEscaped());
+        if (role == Qt::ToolTipRole && !cell.help.isEmpty()) return tooltip_of(cell.help);
         return {};
     }
 
@@ -116,16 +116,6 @@ void Grid::fit_squares() {
         14;
     const int side = std::clamp(room / std::max(model_->rowCount({}), 1), fontMetrics().height(), 44);
     for (QHeaderView* header : {verticalHeader(), horizontalHeader()}) header->setDefaultSectionSize(side);
-}
-
-QString token_text(const std::string& token) {
-    const QString spaced = to_qt(token).replace(' ', u'·').replace('\n', u'↵').replace('\t', u'→');
-    QString text;
-    for (const QChar character : spaced) {
-        const bool is_control = character.category() == QChar::Other_Control;
-        text += is_control ? QString::asprintf("\\x%02X", character.unicode()) : QString(character);
-    }
-    return text;
 }
 
 }  // namespace parrotlet::window

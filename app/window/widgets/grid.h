@@ -37,7 +37,4 @@ private:
     bool is_square_ = false;
 };
 
-/// With its spaces and line ends made visible.
-QString token_text(const std::string& token);
-
 }  // namespace parrotlet::window

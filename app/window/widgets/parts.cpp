@@ -2,7 +2,9 @@
 
 #include <QAction>
 #include <QEvent>
+#include <QListView>
 #include <QScrollArea>
+#include <QStandardItemModel>
 
 #include "app/window/strings.h"
 
@@ -46,7 +48,23 @@ QLabel* form_heading(const QString& text) {
 
 void explain(QWidget* widget, const QString& help) {
     widget->setAccessibleDescription(help);
-    widget->setToolTip("<p>" + help.toHtmlEscaped() + "</p>");  // Only rich text wraps.
+    widget->setToolTip(tooltip_of(help));
+}
+
+QString tooltip_of(const QString& text) {
+    return "<p>" + text.toHtmlEscaped() + "</p>";  // Only rich text wraps.
+}
+
+void add_field(QFormLayout& form, QWidget* field, const char* name, const QString& caption, const QString& help) {
+    form.addRow(caption, named(field, name, caption));
+    explain(field, help);
+    explain(form.labelForField(field), help);
+}
+
+void offer_entry(QComboBox& list, int index, bool is_offered) {
+    qobject_cast<QListView*>(list.view())->setRowHidden(index, !is_offered);
+    // The keys of a closed list pass over only what is disabled.
+    qobject_cast<QStandardItemModel*>(list.model())->item(index)->setEnabled(is_offered);
 }
 
 void list_layers(QComboBox& list, size_t layers) {

@@ -3,6 +3,7 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QFormLayout>
 #include <QLabel>
 #include <QPushButton>
 #include <variant>
@@ -31,11 +32,19 @@ void ignore_wheel(QWidget* field);
 /// Fills a list with "Layer 1" and so on. The choice stays if it can.
 void list_layers(QComboBox& list, size_t layers);
 
+/// Hides an entry of a list, or shows it again.
+void offer_entry(QComboBox& list, int index, bool is_offered);
+
 /// Of content that may be taller than its place.
 QWidget* scrolling(QLayout* content);
 
 /// In a tooltip, and to screen readers.
 void explain(QWidget* widget, const QString& help);
+/// One that wraps, and shows the text as it is.
+QString tooltip_of(const QString& text);
+
+/// A field that is named, and explained on itself and on its caption.
+void add_field(QFormLayout& form, QWidget* field, const char* name, const QString& caption, const QString& help);
 
 /// Gives a field the name that tests find it by, and the one that screen readers say.
 template <class Widget>
