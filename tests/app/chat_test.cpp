@@ -211,8 +211,18 @@ private Q_SLOTS:
                              });
         EVENTUALLY(user.find<QComboBox>("conversations")->currentText() == "<b>Mine");
         QCOMPARE(stored().at(0).title, "<b>Mine");
-        user.save("export_conversation", home_ / "out.md");
+        user.save("export_conversation", home_ / "out");
         QVERIFY(contents_of(home_ / "out.md").starts_with("## You\n\n````\nAlpha ```\n````\n"));
+        scratch_.write(home_ / "out.md", "precious");
+        QTimer refusal;
+        connect(&refusal, &QTimer::timeout, this, [] {
+            auto* box = qobject_cast<QMessageBox*>(QApplication::activeModalWidget());
+            if (box != nullptr) box->defaultButton()->click();
+        });
+        refusal.start(10);
+        user.save("export_conversation", home_ / "out");
+        refusal.stop();
+        QCOMPARE(contents_of(home_ / "out.md"), "precious");
         answer<QMessageBox>([&] { user.act("delete_conversation"); }, agree);
         EVENTUALLY(user.text("transcript").isEmpty());
         QCOMPARE(stored().size(), 1);

@@ -142,11 +142,9 @@ void ExportDialog::start() {
                                                     &ElementFormat::name)
                                       ->type};
     if (const std::filesystem::path obstacle = options.obstacle(); !obstacle.empty()) {
-        const QString consequence =
-            is_gguf() ? tr("It cannot be brought back.")
-                      : tr("A model's files in it are replaced, its README among them. Other files stay.");
-        options.replaces =
-            confirm_deletion(this, tr("Replace %1?").arg(to_qt(obstacle.string())), consequence, tr("&Replace"));
+        const QString file = to_qt(obstacle.string());
+        const QString in_a_folder = tr("A model's files in it are replaced, its README among them. Other files stay.");
+        options.replaces = is_gguf() ? confirm_replacing(this, file) : confirm_replacing(this, file, in_a_folder);
         if (!options.replaces) return;
     }
     error_->report({});

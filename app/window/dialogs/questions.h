@@ -1,6 +1,7 @@
 // The few questions that the window asks in a dialog.
 #pragma once
 
+#include <QCoreApplication>
 #include <QInputDialog>
 #include <QMessageBox>
 #include <QPushButton>
@@ -16,6 +17,12 @@ inline bool confirm_deletion(QWidget* parent, const QString& question, const QSt
     box.setDefaultButton(QMessageBox::Cancel);
     box.exec();
     return box.clickedButton() == deletion;
+}
+
+inline bool confirm_replacing(QWidget* parent, const QString& file,
+                              const QString& consequence = QCoreApplication::translate("Questions", "It cannot be brought back.")) {
+    return confirm_deletion(parent, QCoreApplication::translate("Questions", "Replace %1?").arg(file), consequence,
+                            QCoreApplication::translate("Questions", "&Replace"));
 }
 
 inline std::optional<QString> ask_for_text(QWidget* parent, const QString& question, const QString& initial) {

@@ -1,8 +1,10 @@
 #include "app/window/dialogs/saving.h"
 
 #include <QFileDialog>
+#include <QFileInfo>
 #include <QRegularExpression>
 
+#include "app/window/dialogs/questions.h"
 #include "system/files.h"
 
 namespace parrotlet::window {
@@ -12,12 +14,17 @@ std::string save_as(QWidget* parent, const QString& suggestion, const QString& k
     const QString ending = suggestion.section('.', -1);
     QFileDialog dialog(parent, {}, {}, QString("%1 (*.%2)").arg(kind, ending));
     dialog.setAcceptMode(QFileDialog::AcceptSave);
-    dialog.setDefaultSuffix(ending);
     dialog.selectFile(
         QString(suggestion).replace(QRegularExpression(R"([/\\:]|^\.)"), "_"));  // It may be a run's name.
     if (dialog.exec() != QDialog::Accepted) return {};
+    QString file = dialog.selectedFiles().front();
+    // Not by setDefaultSuffix, which comes after a native dialog has asked about replacing.
+    if (QFileInfo(file).suffix().isEmpty()) {
+        file += '.' + ending;
+        if (QFileInfo::exists(file) && !confirm_replacing(parent, file)) return {};
+    }
     try {
-        system::write_durably(dialog.selectedFiles().front().toStdString(), {system::bytes_of(contents())});
+        system::write_durably(file.toStdString(), {system::bytes_of(contents())});
         return {};
     } catch (const std::exception& error) {
         return error.what();
