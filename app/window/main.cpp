@@ -1,6 +1,7 @@
 // parrotlet: the window's arguments, and its start and end.
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QTimer>
 #include <iostream>
 
 #include "app/window/main_window.h"
@@ -19,7 +20,7 @@ int show_window() {
     parser.addOption(
         {"home", MainWindow::tr("The library's folder (default: $PARROTLET_HOME, else the data folder)."), "DIR"});
     parser.addPositionalArgument(
-        "FILE", MainWindow::tr("Text files or folders to start a new run with, or a model to open."), "[FILE...]");
+        "FILE", MainWindow::tr("Text files or folders to start a new run with, or models to open."), "[FILE...]");
     parser.process(*QApplication::instance());
     TextSource text;
     for (const QString& file : parser.positionalArguments()) text.files.emplace_back(file.toStdString());

@@ -109,8 +109,8 @@ void MainWindow::report_failure(const event::Ended& failure, const Training::Wai
 
 void MainWindow::open(const TextSource& text) {
     if (text.empty()) return;
-    if (text.files.size() == 1 && looks_like_a_model(text.files.front())) {
-        get_model_->open_model(text.files.front());
+    if (!text.files.empty() && std::ranges::all_of(text.files, looks_like_a_model)) {
+        get_model_->open_models(text.files);
         return;
     }
     new_run_->choose_text(text);

@@ -28,7 +28,7 @@ class MainWindow : public QMainWindow {
 public:
     explicit MainWindow(const std::filesystem::path& home);
 
-    /// Opens the model that this is, or else New run with this text, unless it is empty.
+    /// Opens the models that these files are, or else New run with this text, unless it is empty.
     void open(const TextSource& text);
 
 protected:

@@ -195,6 +195,13 @@ private Q_SLOTS:
         answer<QMessageBox>([&] { user.click("remove_model"); }, agree);
         EVENTUALLY(user.shows("title"));
         QVERIFY(std::filesystem::exists(file));
+
+        // As from a file manager, with several files selected.
+        const std::filesystem::path twin = scratch.write("twin.gguf", contents_of(file));
+        user.window().open({.files = {file, scratch / "page.gguf", twin}});
+        EVENTUALLY(user.text("get_error").contains("page.gguf is a web page") && user.rows("models") == 1);
+        user.window().open({.files = {file, twin}});
+        EVENTUALLY(user.text("model_title") == "twin" && user.rows("models") == 2);
     }
 };
 // NOLINTEND(readability-convert-member-functions-to-static, misc-use-internal-linkage)

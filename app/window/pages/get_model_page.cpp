@@ -70,33 +70,49 @@ QWidget* GetModelPage::make_suggestions() {
     return card(rows);
 }
 
-void GetModelPage::open_model(const std::filesystem::path& path) {
-    if (path.empty()) return;
+void GetModelPage::open_models(const std::vector<std::filesystem::path>& paths) {
     Q_EMIT wants_attention();
-    follow(opening_, request::AddModel{path});
+    unopened_.assign(paths.begin(), paths.end());
+    open_next();
+}
+
+/// Only the last is announced, since that leads away from this page and from any error on it.
+void GetModelPage::open_next() {
+    const request::AddModel request{unopened_.front()};
+    unopened_.pop_front();
+    follow(opening_, request, [this](const ImportedModel& model) {
+        if (unopened_.empty()) {
+            Q_EMIT model_added(model);
+        } else {
+            open_next();
+        }
+    });
+}
+
+void GetModelPage::open_chosen(const QString& path) {
+    if (!path.isEmpty()) open_models({std::filesystem::path(path.toStdString())});
 }
 
 void GetModelPage::ask_for_model_file() {
-    open_model(
-        QFileDialog::getOpenFileName(this, tr("Open a model"), {},
-                                     tr("Models (*.gguf *.zip *.safetensors *.safetensors.index.json);;All files (*)"))
-            .toStdString());
+    open_chosen(QFileDialog::getOpenFileName(
+        this, tr("Open a model"), {}, tr("Models (*.gguf *.zip *.safetensors *.safetensors.index.json);;All files (*)")));
 }
 
 void GetModelPage::ask_for_model_folder() {
-    open_model(QFileDialog::getExistingDirectory(this, tr("Open a Hugging Face folder")).toStdString());
+    open_chosen(QFileDialog::getExistingDirectory(this, tr("Open a Hugging Face folder")));
 }
 
 void GetModelPage::download(const QString& repository) {
-    follow(downloading_, request::Pull{repository.toStdString()});
+    follow(downloading_, request::Pull{repository.toStdString()},
+           [this](const ImportedModel& model) { Q_EMIT model_added(model); });
     meter_->show_progress({});
 }
 
-void GetModelPage::follow(LatestJob& job, Request request) {
+void GetModelPage::follow(LatestJob& job, Request request, const std::function<void(const ImportedModel&)>& on_added) {
     error_->report({});
     job.post(std::move(request),
              on_events([this](const event::Progressed& event) { meter_->show_progress(event.progress); },
-                       [this](const event::ModelAdded& added) { Q_EMIT model_added(added.model); },
+                       [on_added](const event::ModelAdded& added) { on_added(added.model); },
                        [this](const event::Ended& ended) {
                            error_->report(ended.error);
                            update_controls();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QLineEdit>
+#include <deque>
 
 #include "app/window/engine_bridge.h"
 #include "app/window/widgets/work_meter.h"
@@ -14,7 +15,8 @@ class GetModelPage : public QWidget {
 public:
     explicit GetModelPage(EngineBridge& engine);
 
-    void open_model(const std::filesystem::path& path);
+    /// One after another, as far as the first that fails.
+    void open_models(const std::vector<std::filesystem::path>& paths);
     void ask_for_model_file();
     void ask_for_model_folder();
 
@@ -25,12 +27,15 @@ Q_SIGNALS:
 
 private:
     QWidget* make_suggestions();
+    void open_chosen(const QString& path);
+    void open_next();
     void download(const QString& repository);
-    void follow(LatestJob& job, Request request);
+    void follow(LatestJob& job, Request request, const std::function<void(const ImportedModel&)>& on_added);
     void update_controls();
 
     LatestJob downloading_;
     LatestJob opening_;
+    std::deque<std::filesystem::path> unopened_;
     QWidget* suggestions_;
     QLineEdit* repository_;
     QPushButton* download_;
