@@ -131,8 +131,8 @@ void MainWindow::dropEvent(QDropEvent* event) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    if (!training_.queue().empty() &&
-        !confirm_deletion(this, tr("Quit, and drop the runs in the queue?"),
+    if ((!training_.queue().empty() || training_.is_preparing()) &&
+        !confirm_deletion(this, tr("Quit, and drop the runs that have not begun?"),
                           tr("A run that is training is saved, ready to resume."), tr("&Quit"))) {
         event->ignore();
         return;

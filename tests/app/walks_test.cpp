@@ -296,6 +296,10 @@ private Q_SLOTS:
         }
         take_picture(user, "queue");
         EVENTUALLY(user.shows("unqueue"));
+        answer<QMessageBox>([&] { user.window().close(); }, [](QMessageBox& box) { box.defaultButton()->click(); });
+        QVERIFY(user.shows("unqueue"));
+        user.window().activateWindow();
+        QVERIFY(QTest::qWaitForWindowActive(&user.window()));
         user.click("unqueue");
         user.click_row("runs", 0);
         user.press(Qt::Key_P, Qt::ControlModifier);
@@ -308,6 +312,15 @@ private Q_SLOTS:
         user.click_row("runs", 0);
         user.press(Qt::Key_Period, Qt::ControlModifier);
         EVENTUALLY(user.cell("runs", 0, 0) == "third" && !user.shows("queue"));
+    }
+
+    void quitting_asks_while_a_run_has_not_begun() {
+        const Scratch scratch;
+        WindowDriver user(scratch / "home");
+        user.start_on_the_sample("3");
+        answer<QMessageBox>([&] { user.window().close(); }, [](QMessageBox& box) { box.defaultButton()->click(); });
+        EVENTUALLY(user.has_finished("stories"));
+        QVERIFY(user.window().close());
     }
 
     void a_damaged_checkpoint_is_passed_over_with_one_click() {

@@ -215,7 +215,7 @@ void NewRunPage::show_plan(const event::PlanProposed& proposal) {
 }
 
 void NewRunPage::update_buttons() {
-    const bool is_preparing = training_.is_busy() && training_.run() == 0 && !training_.is_unattended();
+    const bool is_preparing = training_.is_preparing() && !training_.is_unattended();
     start_->setEnabled(text_->is_usable() && !plan_failed_ && !is_preparing);
     start_->setText(training_.is_busy() && !is_preparing ? tr("Add to the &queue") : tr("&Start training"));
     cancel_->setVisible(is_preparing);

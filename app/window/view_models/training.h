@@ -29,6 +29,8 @@ public:
     [[nodiscard]] bool is_busy() const { return job_.is_running(); }
     /// Zero while idle, and while a new run's text is still being read.
     [[nodiscard]] RunId run() const { return run_; }
+    /// A new run does not exist until its text has been read.
+    [[nodiscard]] bool is_preparing() const { return is_busy() && run_ == 0; }
     [[nodiscard]] bool is_ending() const { return interruption_ != Interruption::none; }
     /// The run that is starting or training has come from the queue, so the user is not waiting to see it.
     [[nodiscard]] bool is_unattended() const { return is_unattended_; }

@@ -30,6 +30,8 @@ void QueuePanel::refresh() {
             row({{label(fontMetrics().elidedText(name, Qt::ElideMiddle, fontMetrics().height() * 8)), 1}, {drop}}));
     }
     if (queue.size() > most_rows) rows->addWidget(label(tr("and %1 more").arg(queue.size() - most_rows), Look::faint));
+    // The end of a desktop session leaves no chance to ask.
+    rows->addWidget(label(tr("Kept until you quit"), Look::faint));
     if (!training_.is_busy()) {
         QPushButton* start = button("start_queue", tr("Start the next"));
         connect(start, &QPushButton::clicked, &training_, &Training::start_next);
