@@ -97,6 +97,15 @@ TEST(Charts, TheCurvesAreReadRightly) {
     EXPECT_EQ(history_of("", {3, 2.3, 2.4, 2.5}).trend(), Trend::memorising);
 }
 
+TEST(Charts, AForksBestIsAmongItsOwnSteps) {
+    RunHistory history = history_of("", {3, 2, 2.5, 2.4});
+    Run fork = history.run();
+    fork.source = {.parent = "parent", .forked_at = {.step = 200}};
+    history.add(fork, {}, {});
+    EXPECT_EQ(history.best()->y(), 2.4);
+    EXPECT_EQ(history.best(Axis::tokens)->x(), 400 * 8);
+}
+
 TEST(Charts, AVerdictSaysOnlyWhatTheCurvesShow) {
     const RunHistory good = history_of("good", {3, 2.5, 2});
     const auto against = [&](const RunHistory& other) { return verdict_on({&other, &good}).toStdString(); };

@@ -283,6 +283,22 @@ private Q_SLOTS:
         QVERIFY(succeeds_in_a_shell(scratch / "home", "parrotlet-cli resume 'far fork' --steps 3"));
     }
 
+    void a_fork_that_gained_nothing_says_that_its_best_is_inherited() {
+        const Scratch scratch;
+        WindowDriver user(scratch / "home");
+        user.start_on_the_sample("3");
+        EVENTUALLY(user.has_finished("stories"));
+        Library library(scratch / "home");
+        const Run parent = library.run("stories");
+        Run fork = parent;
+        fork.name = "idle";
+        fork.source.parent = parent.name;
+        fork.source.forked_at = parent.now;
+        library.add_fork(fork, parent.id, library.checkpoints(parent.id).back());
+        EVENTUALLY(user.cell("runs", 0, 0, Qt::AccessibleDescriptionRole).endsWith("inherited"));
+        QVERIFY(user.cell("runs", 1, 0, Qt::AccessibleDescriptionRole).endsWith("bits/byte"));
+    }
+
     void a_pause_holds_the_queue_and_a_stop_lets_it_go_on() {
         const Scratch scratch;
         WindowDriver user(scratch / "home");

@@ -150,9 +150,9 @@ std::vector<FactGroup> settings_of(const Run& run) {
 
 FactGroup results_of(const RunHistory& history) {
     const Run& run = history.run();
-    const std::optional<double> best = history.own_best();
+    const std::optional<QPointF> best = history.best();
     return {Facts::tr("Results"),
-            {{Facts::tr("Best validation"), best ? Facts::tr("%1 bits/byte").arg(decimal(*best, 3)) : "–"},
+            {{Facts::tr("Best validation"), best ? Facts::tr("%1 bits/byte").arg(decimal(best->y(), 3)) : "–"},
              {Facts::tr("Steps"), whole_number(run.now.step)},
              {Facts::tr("Time"), to_qt(clock_time(run.now.seconds))},
              {Facts::tr("Passes"), decimal(run.settings.passes_after(run.now.step), 1)}}};
@@ -170,9 +170,9 @@ FactRows settings_that_differ(const std::vector<const RunHistory*>& runs) {
 
 QString verdict_on(const std::vector<const RunHistory*>& runs) {
     std::vector<const RunHistory*> ranked = runs;
-    std::erase_if(ranked, [](const RunHistory* history) { return !history->own_best(); });
+    std::erase_if(ranked, [](const RunHistory* history) { return !history->best(); });
     if (ranked.size() < 2) return Facts::tr("They can be compared once each has been tested on text it hasn't seen.");
-    const auto score = [](const RunHistory* history) { return *history->own_best(); };
+    const auto score = [](const RunHistory* history) { return history->best()->y(); };
     std::ranges::stable_sort(ranked, {}, score);
     const RunHistory &best = *ranked[0], &second = *ranked[1];
     if (!std::ranges::all_of(ranked,

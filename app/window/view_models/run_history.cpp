@@ -113,14 +113,10 @@ Points RunHistory::load(size_t layer, size_t expert, Axis axis) const {
 }
 
 std::optional<QPointF> RunHistory::best(Axis axis) const {
-    const Points tests = validation(axis);
+    Points tests = validation(axis);
+    if (!run_.source.parent.empty())
+        tests.removeIf([start = place_of(run_.source.forked_at, axis)](QPointF test) { return test.x() <= start; });
     return tests.empty() ? std::nullopt : std::optional(std::ranges::min(tests, {}, &QPointF::y));
-}
-
-std::optional<double> RunHistory::own_best() const {
-    Points tests = validation(Axis::steps);
-    tests.removeIf([this](QPointF test) { return test.x() <= real(run_.source.forked_at.step); });
-    return tests.empty() ? std::nullopt : std::optional(std::ranges::min(tests, {}, &QPointF::y).y());
 }
 
 double RunHistory::training_loss_near(double step) const {
@@ -135,9 +131,9 @@ Trend RunHistory::trend() const {
     constexpr double noticeable = 0.01;
     const Points tests = validation(Axis::steps);
     if (tests.size() < 2) return Trend::too_early;
-    const QPointF latest = tests.back();
-    if (latest.y() > best()->y() * (1 + 2 * noticeable))
-        return training_loss_near(latest.x()) > training_loss_near(best()->x()) ? Trend::worse : Trend::memorising;
+    const QPointF latest = tests.back(), lowest = std::ranges::min(tests, {}, &QPointF::y);
+    if (latest.y() > lowest.y() * (1 + 2 * noticeable))
+        return training_loss_near(latest.x()) > training_loss_near(lowest.x()) ? Trend::worse : Trend::memorising;
 
     // Against the last test before the latest third of the run.
     const auto after = std::ranges::upper_bound(tests.begin() + 1, tests.end(), latest.x() * 2 / 3, {}, &QPointF::x);

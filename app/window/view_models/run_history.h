@@ -30,10 +30,8 @@ public:
     [[nodiscard]] Points validation(Axis axis) const;
     /// In per cent.
     [[nodiscard]] Points load(size_t layer, size_t expert, Axis axis) const;
+    /// The lowest of the validations, leaving out what a fork inherited.
     [[nodiscard]] std::optional<QPointF> best(Axis axis = Axis::steps) const;
-
-    /// The same, leaving out what a fork inherited.
-    [[nodiscard]] std::optional<double> own_best() const;
 
     [[nodiscard]] Trend trend() const;
     /// How much the loss on general text has risen, as a share. NaN if it has not been measured.

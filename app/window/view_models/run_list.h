@@ -27,10 +27,14 @@ Q_SIGNALS:
 
 private:
     [[nodiscard]] bool differs(const Run& known, const Run& latest) const override;
+    void look_up_inheritance(const Run& fork);
 
+    EngineBridge& engine_;
     const Training& training_;
     LatestJob listing_;
     QTimer poll_;
+    /// Of each fork, the loss of the checkpoint that it started from, if it still has that.
+    std::map<RunId, std::optional<double>> inherited_;
 };
 
 }  // namespace parrotlet::window
