@@ -1,4 +1,4 @@
-// Whether the desktop is dark, which Qt 6.4 does not know. Each operating system needs a source file of its own for this.
+// Whether the desktop is dark, which Qt 6.4 does not know. Each operating system has a source file of its own.
 #pragma once
 
 #include <QObject>

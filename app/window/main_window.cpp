@@ -6,6 +6,8 @@
 #include <QMessageBox>
 #include <QScreen>
 
+#include "app/window/dialogs/questions.h"
+#include "app/window/dialogs/settings_dialog.h"
 #include "app/window/pages/comparison_page.h"
 #include "app/window/pages/get_model_page.h"
 #include "app/window/pages/model_page.h"
@@ -13,8 +15,6 @@
 #include "app/window/pages/run_page.h"
 #include "app/window/pages/welcome_page.h"
 #include "app/window/strings.h"
-#include "app/window/dialogs/questions.h"
-#include "app/window/dialogs/settings_dialog.h"
 #include "app/window/widgets/sidebar.h"
 #include "engine/formats/model_file.h"
 

@@ -55,7 +55,7 @@ TEST(Charts, ABucketHasItsOwnPointsWhereverItStartsAndEnds) {
 }
 
 TEST(Charts, ACurveFollowsStepsThatAreReplacedAndItsCopiesDoNot) {
-    RunHistory history = history_of("", {});
+    RunHistory history = history_of("", {3});
     const auto add = [&](size_t first, size_t last, double norm) {
         for (size_t step = first; step <= last; ++step)
             history.add(history.run(), {{.at = {.step = step}, .gradient_norm = step % 100 == 0 ? NAN : norm}}, {});
@@ -86,8 +86,9 @@ TEST(Charts, TicksAreRound) {
 }
 
 TEST(Charts, ANameStaysTextInCsv) {
-    EXPECT_EQ(as_csv({.x_name = "step", .y_name = "a, b", .curves = {{.name = "=1+\"2\"", .points = Points{{1, 2.5}}}}}),
-              "curve,\"step\",\"a, b\"\n\"'=1+\"\"2\"\"\",1,2.5\n");
+    EXPECT_EQ(
+        as_csv({.x_name = "step", .y_name = "a, b", .curves = {{.name = "=1+\"2\"", .points = Points{{1, 2.5}}}}}),
+        "curve,\"step\",\"a, b\"\n\"'=1+\"\"2\"\"\",1,2.5\n");
 }
 
 TEST(Charts, TheCurvesAreReadRightly) {
@@ -99,9 +100,9 @@ TEST(Charts, TheCurvesAreReadRightly) {
 
 TEST(Charts, AForksBestIsAmongItsOwnSteps) {
     RunHistory history = history_of("", {3, 2, 2.5, 2.4});
-    Run fork = history.run();
-    fork.source = {.parent = "parent", .forked_at = {.step = 200}};
-    history.add(fork, {}, {});
+    auto forked = history.run();
+    forked.source = {.parent = "parent", .forked_at = {.step = 200}};
+    history.add(forked, {}, {});
     EXPECT_EQ(history.best()->y(), 2.4);
     EXPECT_EQ(history.best(Axis::tokens)->x(), 400 * 8);
 }

@@ -104,11 +104,8 @@ void ChatPane::ask(size_t index, const std::string& message, const Tokens& begin
     error_->report({});
     const size_t count = conversation_.dialogue.exchanges.size();
     index = std::min(index, count);
-    request::Chat request{.model = model(),
-                          .conversation = conversation_,
-                          .message = message,
-                          .beginning = beginning,
-                          .explains = true};
+    request::Chat request{
+        .model = model(), .conversation = conversation_, .message = message, .beginning = beginning, .explains = true};
     request.conversation.dialogue.exchanges.resize(index);
     if (index + 1 < count) request.conversation.id = 0;
     if (index + 1 == count) request.replaced = conversation_.dialogue.exchanges.back();

@@ -4,10 +4,10 @@
 #include <QSlider>
 #include <QTimer>
 
-#include "app/window/engine_bridge.h"
 #include "app/window/chat/chat_settings.h"
-#include "app/window/widgets/parts.h"
 #include "app/window/chat/transcript.h"
+#include "app/window/engine_bridge.h"
+#include "app/window/widgets/parts.h"
 
 namespace parrotlet::window {
 
@@ -72,7 +72,7 @@ private:
     Partner partner_;
     Conversation conversation_;
     std::vector<size_t> steps_;  ///< Of the checkpoints. The slider's last place is past them, and the usual choice.
-    std::string new_text_;  ///< Of the reply, and not yet shown.
+    std::string new_text_;       ///< Of the reply, and not yet shown.
     QTimer showing_;
 
     Transcript* transcript_;

@@ -4,10 +4,10 @@
 
 #include <QMenu>
 
-#include "app/window/strings.h"
-#include "app/window/widgets/parts.h"
 #include "app/window/dialogs/questions.h"
 #include "app/window/dialogs/saving.h"
+#include "app/window/strings.h"
+#include "app/window/widgets/parts.h"
 
 namespace parrotlet::window {
 namespace {

@@ -7,9 +7,9 @@
 #include <QScrollBar>
 #include <QTextBlock>
 
+#include "app/window/chat/markdown.h"
 #include "app/window/strings.h"
 #include "app/window/theme.h"
-#include "app/window/chat/markdown.h"
 #include "engine/sample/text_stream.h"
 
 namespace parrotlet::window {

@@ -20,7 +20,8 @@ inline bool confirm_deletion(QWidget* parent, const QString& question, const QSt
 }
 
 inline bool confirm_replacing(QWidget* parent, const QString& file,
-                              const QString& consequence = QCoreApplication::translate("Questions", "It cannot be brought back.")) {
+                              const QString& consequence = QCoreApplication::translate("Questions",
+                                                                                       "It cannot be brought back.")) {
     return confirm_deletion(parent, QCoreApplication::translate("Questions", "Replace %1?").arg(file), consequence,
                             QCoreApplication::translate("Questions", "&Replace"));
 }

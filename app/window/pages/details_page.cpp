@@ -4,8 +4,8 @@
 #include <QGuiApplication>
 #include <QHeaderView>
 
-#include "app/window/strings.h"
 #include "app/window/dialogs/questions.h"
+#include "app/window/strings.h"
 #include "engine/jobs/repetition.h"
 #include "engine/store/library.h"
 

@@ -95,7 +95,8 @@ void GetModelPage::open_chosen(const QString& path) {
 
 void GetModelPage::ask_for_model_file() {
     open_chosen(QFileDialog::getOpenFileName(
-        this, tr("Open a model"), {}, tr("Models (*.gguf *.zip *.safetensors *.safetensors.index.json);;All files (*)")));
+        this, tr("Open a model"), {},
+        tr("Models (*.gguf *.zip *.safetensors *.safetensors.index.json);;All files (*)")));
 }
 
 void GetModelPage::ask_for_model_folder() {

@@ -1,8 +1,8 @@
 #include "app/window/pages/model_page.h"
 
-#include "app/window/strings.h"
 #include "app/window/dialogs/export_dialog.h"
 #include "app/window/dialogs/questions.h"
+#include "app/window/strings.h"
 
 namespace parrotlet::window {
 

@@ -1,8 +1,8 @@
 // A model that was downloaded or opened: what it is, a chat with it, a look inside, and its export.
 #pragma once
 
-#include "app/window/inspect/inspect_page.h"
 #include "app/window/chat/chat_page.h"
+#include "app/window/inspect/inspect_page.h"
 #include "app/window/view_models/model_list.h"
 
 namespace parrotlet::window {

@@ -2,12 +2,12 @@
 
 #include <QMenu>
 
-#include "app/window/strings.h"
-#include "app/window/view_models/run_report.h"
 #include "app/window/dialogs/export_dialog.h"
 #include "app/window/dialogs/fork_dialog.h"
 #include "app/window/dialogs/questions.h"
 #include "app/window/dialogs/saving.h"
+#include "app/window/strings.h"
+#include "app/window/view_models/run_report.h"
 #include "engine/jobs/repetition.h"
 
 namespace parrotlet::window {

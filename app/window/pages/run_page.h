@@ -4,8 +4,8 @@
 #include <QProgressBar>
 #include <QTabWidget>
 
-#include "app/window/inspect/inspect_page.h"
 #include "app/window/chat/chat_page.h"
+#include "app/window/inspect/inspect_page.h"
 #include "app/window/pages/details_page.h"
 #include "app/window/pages/progress_page.h"
 #include "app/window/view_models/run_list.h"

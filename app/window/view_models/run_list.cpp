@@ -4,7 +4,8 @@
 
 namespace parrotlet::window {
 
-RunList::RunList(EngineBridge& engine, const Training& training) : engine_(engine), training_(training), listing_(engine, this) {
+RunList::RunList(EngineBridge& engine, const Training& training)
+    : engine_(engine), training_(training), listing_(engine, this) {
     connect(&poll_, &QTimer::timeout, this, [this] {
         if (!listing_.is_running()) refresh();
     });
