@@ -22,6 +22,10 @@ struct flock whole_file() {
     return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
 }
 
+void sync(const std::filesystem::path& path) {
+    if (fsync(Descriptor(path, O_RDONLY).number()) != 0) fail("write", path);
+}
+
 void write_and_sync(const std::filesystem::path& path, const std::function<void(const Append&)>& produce) {
     const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
     produce([&](Bytes rest) {
@@ -78,8 +82,12 @@ void write_durably(const std::filesystem::path& path, const std::function<void(c
         throw;
     }
     std::filesystem::rename(partial, path);
-    const Descriptor folder(std::filesystem::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY);
-    if (fsync(folder.number()) != 0) fail("write", path);
+    sync(std::filesystem::absolute(path).parent_path());
+}
+
+void rename_durably(const std::filesystem::path& from, const std::filesystem::path& to) {
+    sync(from);
+    std::filesystem::rename(from, to);
 }
 
 TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {

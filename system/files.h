@@ -58,6 +58,9 @@ void write_durably(const std::filesystem::path& path, const std::vector<Bytes>& 
 using Append = std::function<void(Bytes)>;
 void write_durably(const std::filesystem::path& path, const std::function<void(const Append&)>& produce);
 
+/// For a file that was written in another way. If `to` then exists, even after a crash, it is whole.
+void rename_durably(const std::filesystem::path& from, const std::filesystem::path& to);
+
 /// A new, hidden folder in `parent`. It goes away again, with all that is still in it.
 class TemporaryFolder {
 public:

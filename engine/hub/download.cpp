@@ -69,7 +69,7 @@ HttpReply download(const RemoteFile& file, const fs::path& path, Progress so_far
         if (!reply.has_all()) return reply;
         report("Checking ", fs::file_size(unfinished));
         if (has_checksum(unfinished, file.checksum.empty() ? reply.linked_etag : file.checksum)) {
-            fs::rename(unfinished, path);
+            system::rename_durably(unfinished, path);
             return reply;
         }
         fs::remove(unfinished);
