@@ -1,10 +1,9 @@
 #include "engine/formats/safetensors.h"
 
-#include <xxhash.h>
-
 #include <cstring>
 
 #include "engine/formats/reading.h"
+#include "engine/formats/running_checksum.h"
 
 namespace parrotlet {
 namespace {
@@ -13,10 +12,9 @@ using nlohmann::json;
 using HeaderLength = std::uint64_t;
 
 std::string checksum_of(std::span<const system::Bytes> parts) {
-    const std::unique_ptr<XXH3_state_t, XXH_errorcode (*)(XXH3_state_t*)> state(XXH3_createState(), XXH3_freeState);
-    XXH3_64bits_reset(state.get());
-    for (const system::Bytes part : parts) XXH3_64bits_update(state.get(), part.data(), part.size());
-    return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
+    RunningChecksum checksum;
+    for (const system::Bytes part : parts) checksum.add(part);
+    return checksum.digits();
 }
 
 class Header {

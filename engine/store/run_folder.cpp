@@ -1,7 +1,5 @@
 #include "engine/store/run_folder.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <cmath>
 #include <random>
@@ -10,6 +8,7 @@
 #include "engine/error.h"
 #include "engine/formats/hf_folder.h"
 #include "engine/formats/hf_tokenizer.h"
+#include "engine/formats/running_checksum.h"
 #include "engine/formats/safetensors.h"
 #include "engine/text/chat_format.h"
 #include "engine/text/infill.h"
@@ -24,24 +23,14 @@ namespace fs = std::filesystem;
 class TextChecksum {
 public:
     void add(MarkedText text) {
-        XXH3_64bits_update(tokens_.get(), text.tokens.data(), text.tokens.size_bytes());
-        XXH3_64bits_update(marks_.get(), text.marks.data(), text.marks.size_bytes());
+        tokens_.add(std::as_bytes(text.tokens));
+        marks_.add(std::as_bytes(text.marks));
     }
-    [[nodiscard]] std::string line() const {
-        return fmt::format("{:016x} {:016x}\n", XXH3_64bits_digest(tokens_.get()), XXH3_64bits_digest(marks_.get()));
-    }
+    [[nodiscard]] std::string line() const { return fmt::format("{} {}\n", tokens_.digits(), marks_.digits()); }
 
 private:
-    using State = std::unique_ptr<XXH3_state_t, XXH_errorcode (*)(XXH3_state_t*)>;
-
-    static State new_state() {
-        State state(XXH3_createState(), XXH3_freeState);
-        XXH3_64bits_reset(state.get());
-        return state;
-    }
-
-    State tokens_ = new_state();
-    State marks_ = new_state();
+    RunningChecksum tokens_;
+    RunningChecksum marks_;
 };
 
 void add_tensors(std::vector<NamedTensor>& tensors, const std::string& prefix, const Layout& layout,
