@@ -1,9 +1,20 @@
 #include "app/window/view_models/training.h"
 
 namespace parrotlet::window {
+namespace {
+
+std::string starting_point_of(const Request& wanted) {
+    if (const auto* fork = std::get_if<request::Fork>(&wanted)) return fork->checkpoint;
+    const auto* train = std::get_if<request::Train>(&wanted);
+    return train != nullptr ? train->base : std::string();
+}
+
+}  // namespace
 
 void Training::start(const Waiting& wanted) {
     if (is_busy()) {
+        // If that fails, so will the run, which then says why.
+        engine_.post(request::KeepCheckpoint{starting_point_of(wanted.request)}, this, [](const Event& /*ended*/) {});
         queue_.push_back(wanted);
         Q_EMIT state_changed();
         return;

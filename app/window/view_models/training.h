@@ -17,7 +17,7 @@ public:
         RunId run = 0;  ///< If it does.
     };
 
-    explicit Training(EngineBridge& engine) : job_(engine, this) {}
+    explicit Training(EngineBridge& engine) : engine_(engine), job_(engine, this) {}
 
     /// A request to train, resume or fork. If another run is training, it joins the queue.
     void start(const Waiting& wanted);
@@ -52,6 +52,7 @@ Q_SIGNALS:
 private:
     void follow(const Waiting& wanted);
 
+    EngineBridge& engine_;
     LatestJob job_;
     RunId run_ = 0;
     Interruption interruption_ = Interruption::none;
