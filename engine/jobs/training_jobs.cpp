@@ -115,7 +115,7 @@ RunSource source_of(const request::Train& request, const Base& base) {
 
 Schedule schedule_from(Moment now, const Duration& more) {
     if (more.steps) return {.start = now, .end = {.step = now.step + *more.steps}};
-    return {.start = now, .end = {.seconds = now.seconds + more.minutes.value_or(1) * 60}};
+    return {.start = now, .end = {.seconds = now.seconds + more.seconds()}};
 }
 
 void change_rates(RunSettings& settings, const TrainOptions& options) {

@@ -15,14 +15,12 @@
 namespace parrotlet {
 namespace {
 
-constexpr double default_minutes = 1;
-
 double flops_of_run(const Duration& duration, size_t text_bytes, double flops_per_second) {
     constexpr double usual_step = 1e10;  // 2,048 tokens through half a million parameters.
     if (duration.steps) return real(*duration.steps) * usual_step;
     constexpr double bytes_read_a_second = 4e7;
     constexpr double share_for_steps = 0.9;
-    const double seconds = duration.minutes.value_or(default_minutes) * 60;
+    const double seconds = duration.seconds();
     return std::max(seconds - real(text_bytes) / bytes_read_a_second, seconds / 4) * share_for_steps * flops_per_second;
 }
 
@@ -312,7 +310,7 @@ Plan Planner::complete(RunSettings settings, double novelty) const {
         plan.expected_steps = plan.end.step = *options_.duration.steps;
     } else {
         plan.end = {.step = std::max(steps_for(useful_tokens), fewest_steps_before_ending),
-                    .seconds = options_.duration.minutes.value_or(default_minutes) * 60};
+                    .seconds = options_.duration.seconds()};
         plan.expected_steps = std::min(plan.end.step, steps_for(affordable_tokens));
     }
 

@@ -27,6 +27,9 @@ enum class Method : std::uint8_t { all_weights, last_layers, lora };
 struct Duration {
     std::optional<size_t> steps;
     std::optional<double> minutes;
+
+    /// Unless there are steps. With neither, it is a minute.
+    [[nodiscard]] double seconds() const { return minutes.value_or(1) * 60; }
 };
 
 /// Whatever is left out is chosen for the text, the time and the device.
