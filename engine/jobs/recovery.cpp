@@ -49,6 +49,7 @@ public:
         : job_(job), run_(run), outset_(outset), planned_for_(outset.planned_for) {}
 
     Job attempt() {
+        began_at_ = run_.now.step;
         const bool is_fitted = planned_for_ != nullptr;
         gpu::Device& device = is_fitted ? *std::exchange(planned_for_, nullptr) : open_device();
         auto reading = on_worker([this] { return RunFiles(run_); });
@@ -66,7 +67,13 @@ public:
     bool recovers_from(const std::exception& error) {
         if (run_.id == 0) return false;
         if (const auto* diverged = dynamic_cast<const Diverged*>(&error)) {
-            after_divergence(diverged->since);
+            // No step was good, so the rate is not at fault, and going back would lose one sound checkpoint after
+            // another.
+            if (diverged->since == began_at_ && run_.settings.precision == Precision::f16) {
+                after_overflow();
+            } else {
+                after_divergence(diverged->since);
+            }
         } else if (dynamic_cast<const Damaged*>(&error) != nullptr) {
             after_damage();
         } else if (const gpu::Fault fault = gpu::fault_behind(error); fault != gpu::Fault::none) {
@@ -99,6 +106,13 @@ private:
             fmt::format(
                 "training diverged near step {}. It went back to step {}, and lowered the learning rate to {:.2g}",
                 since, run_.now.step, run_.settings.learning_rate));
+    }
+
+    void after_overflow() {
+        run_.settings.precision = Precision::f32;
+        go_back_to(checkpoint_before(began_at_ + 1));
+        note_setback(job_, run_,
+                     fmt::format("the model overflows f16, so training went on from step {} in f32", run_.now.step));
     }
 
     void after_damage() {
@@ -155,6 +169,7 @@ private:
     Run& run_;
     const Outset& outset_;
     gpu::Device* planned_for_;
+    size_t began_at_ = 0;  ///< The step at which the latest attempt did.
     size_t divergences_ = 0;
     size_t faults_ = 0;
     size_t faulted_after_ = 0;  ///< The step of the checkpoint that those went back to.

@@ -1,6 +1,9 @@
+#include <cstring>
 #include <future>
+#include <list>
 #include <numeric>
 
+#include "engine/formats/safetensors.h"
 #include "engine/jobs/repetition.h"
 #include "engine/store/library.h"
 #include "engine/text/stories.h"
@@ -239,6 +242,35 @@ TEST_F(Jobs, AResumedRunEqualsAnUnbrokenOneOnTheCpu) {
 }
 TEST_F(Jobs, AResumedRunEqualsAnUnbrokenOneOnVulkan) {
     expect_exact_resume("vulkan", 200);
+}
+
+TEST_F(Jobs, ARunThatOverflowsF16GoesOnInF32AndLosesNothing) {
+    const parrotlet::Run run = train(training("large", 20, "vulkan"));
+    ASSERT_EQ(run.settings.precision, Precision::f16);
+    const std::vector<double> before = losses("large");
+
+    // The same function, with one activation a million times as large.
+    const std::map<std::string, float> factors{{"blocks.0.mlp_norm.weight", 1e6F}, {"blocks.0.mlp_in.weight", 1e-6F}};
+    const fs::path path = run.folder / "step-20.weights.safetensors";
+    const SafetensorsFile file(path);
+    std::list<std::vector<float>> values;
+    std::vector<NamedTensor> tensors;
+    for (const auto& [name, tensor] : file.tensors()) {
+        std::vector<float>& own = values.emplace_back(tensor.bytes.size() / sizeof(float));
+        std::memcpy(own.data(), tensor.bytes.data(), tensor.bytes.size());
+        for (float& value : own) value *= factors.contains(name) ? factors.at(name) : 1;
+        tensors.push_back({.name = name, .shape = tensor.shape, .values = own});
+    }
+    write_safetensors(path, tensors);
+
+    const parrotlet::Run resumed = train(request::Resume{.run = "large", .more = {.steps = 1}});
+    EXPECT_EQ(resumed.settings.precision, Precision::f32);
+    EXPECT_EQ(resumed.settings.learning_rate, run.settings.learning_rate);
+    EXPECT_THAT(resumed.setbacks, testing::ElementsAre(testing::HasSubstr("from step 20 in f32")));
+    std::vector<double> after = losses("large");
+    EXPECT_LT(after.at(20), before.front());
+    after.pop_back();
+    EXPECT_EQ(after, before);
 }
 
 TEST_F(Jobs, TheBestCheckpointOutlivesWorseOnes) {
