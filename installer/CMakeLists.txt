@@ -9,7 +9,9 @@ install(FILES file-types.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/mime/packages 
 
 set(documents ${CMAKE_INSTALL_DATADIR}/doc/parrotlet)
 install(DIRECTORY ../docs DESTINATION ${documents})
-install(FILES ../README.md ../CHANGELOG.md ../LICENSE copyright DESTINATION ${documents})
+execute_process(COMMAND gzip -9n INPUT_FILE ${PROJECT_SOURCE_DIR}/CHANGELOG.md OUTPUT_FILE ${CMAKE_CURRENT_BINARY_DIR}/changelog.gz)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../CHANGELOG.md)
+install(FILES ../README.md ../LICENSE copyright ${CMAKE_CURRENT_BINARY_DIR}/changelog.gz DESTINATION ${documents})
 
 # Written when installing, since that is when the program that describes itself is sure to be built.
 set(pages ${CMAKE_CURRENT_BINARY_DIR}/man1)
