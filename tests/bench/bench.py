@@ -16,6 +16,7 @@ from fine_tuning import fine_tuning
 from generation import generation
 from running import ROOT, Outcome, cli, config_of, python, row, run, table
 from sampling import sampling
+from scaling import scaling
 
 SHAKESPEARE = ROOT.parent / "shared/data/tinyshakespeare.txt"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "parrotlet"
@@ -204,6 +205,7 @@ def main() -> None:
         experts,
         experts_at_equal_time,
         window,
+        scaling,
     )
     parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)

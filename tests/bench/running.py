@@ -12,6 +12,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+CLI = ROOT / "build/bin/parrotlet-cli"
 
 
 @dataclass
@@ -41,7 +42,7 @@ def run(*command: object) -> Outcome:
 
 def cli(*arguments: object) -> Outcome:
     with tempfile.TemporaryDirectory() as home:
-        return run(ROOT / "build/bin/parrotlet-cli", "--json", "--home", home, *arguments)
+        return run(CLI, "--json", "--home", home, *arguments)
 
 
 def python(script: str, *arguments: object) -> Outcome:

@@ -16,32 +16,10 @@
 #include "engine/store/library.h"
 #include "engine/text/stories.h"
 #include "tests/app/window_driver.h"
+#include "tests/bench/waiting.h"
 
 namespace parrotlet::test {
 namespace {
-
-struct Wait {
-    qint64 milliseconds = 0;
-    qint64 longest_stall = 0;  ///< How much later than asked the window got round to a look.
-};
-
-Wait wait_until(const std::function<bool()>& condition, int look_every_ms = 2) {
-    Wait wait;
-    QElapsedTimer clock;
-    QEventLoop loop;
-    QTimer look;
-    QObject::connect(&look, &QTimer::timeout, &loop, [&] {
-        wait.longest_stall = std::max(wait.longest_stall, clock.elapsed() - wait.milliseconds - look_every_ms);
-        wait.milliseconds = clock.elapsed();
-        if (condition()) loop.quit();
-        if (clock.hasExpired(600'000)) qFatal("the window never got there");
-    });
-    look.setTimerType(Qt::PreciseTimer);
-    look.start(look_every_ms);
-    clock.start();
-    loop.exec();
-    return wait;
-}
 
 Wait wait_for_state(WindowDriver& user, const char* state, int look_every_ms = 2) {
     return wait_until([&] { return user.text("state").startsWith(state); }, look_every_ms);
