@@ -272,15 +272,16 @@ Tokens Tokenizer::merge_piece(std::string_view piece) const {
         const auto found = merged_.find(key_of({tokens[at], tokens[at + lengths[at]]}));
         return found == merged_.end() ? nullptr : &found->second;
     };
-    using Candidate = std::pair<std::uint32_t, size_t>;
-    std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
+    // A rank above a place, in one number, since a long piece spends its time in this heap.
+    std::priority_queue<std::uint64_t, std::vector<std::uint64_t>, std::greater<>> candidates;
     const auto consider = [&](size_t at) {
-        if (const Merged* merged = merge_at(at)) candidates.emplace(merged->rank, at);
+        if (const Merged* merged = merge_at(at)) candidates.push(std::uint64_t{merged->rank} << 32U | at);
     };
 
     for (size_t at = 0; at < tokens.size(); ++at) consider(at);
     while (!candidates.empty()) {
-        auto [rank, at] = candidates.top();
+        const std::uint64_t rank = candidates.top() >> 32U;
+        size_t at = candidates.top() & 0xffffffffU;
         candidates.pop();
         const Merged* merged = merge_at(at);
         if (merged == nullptr || merged->rank != rank) continue;

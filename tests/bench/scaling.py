@@ -53,7 +53,8 @@ def commands(scale: int) -> Iterator[tuple[str, Outcome]]:
     yield "`chat`, 20 turns", cli("chat from-talks.jsonl --tokens 20 --ignore-eos" + " --message Hello" * 20 * scale)
 
     shape = f"{MODELS[scale]} --context 128 --batch 1 --vocab 2048 --optimizer adamw"
-    yield "`train` for a step, 11M parameters", cli(f"train excerpt.txt --name large --steps 1 {shape}")
+    Path("fixed.txt").write_text(Path("excerpt.txt").read_text()[:50_000])
+    yield "`train` for a step, 11M parameters", cli(f"train fixed.txt --name large --steps 1 {shape}")
     yield "`export` of those, as a folder", cli("export large folder")
     yield "`export` of those, to q4_0", cli("export large large.gguf --type q4_0")
     yield "`generate` from that file", cli("generate large.gguf --tokens 20 --ignore-eos")
