@@ -18,6 +18,13 @@ file(MAKE_DIRECTORY ${shader_cache})
 set(test_environment "RC_PARAMS=seed=1" "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache"
     "MESA_SHADER_CACHE_DIR=${shader_cache}")
 
+add_library(keep_libraries SHARED support/keep_libraries.cpp)
+target_compile_options(keep_libraries PRIVATE -fno-sanitize=all)
+if(SANITIZERS MATCHES address)
+    list(APPEND test_environment "LD_PRELOAD=$<TARGET_FILE:keep_libraries>"
+        "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/foreign_leaks.txt:print_suppressions=0")
+endif()
+
 # Runs the GoogleTest cases of `program` that match `filter`, with the variables after WITH in its environment.
 function(add_suite name program filter)
     cmake_parse_arguments(PARSE_ARGV 3 suite "ON_NEWER_LAVAPIPE" "" "WITH")
