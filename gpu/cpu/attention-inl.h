@@ -266,15 +266,16 @@ void run(const AttentionGradient& op, ThreadPool& pool, Words /*format*/) {
             sums = sums.from(op.length, 0);
         }
     };
-    thread_local Scratch memory;
     if (tasks.parts == 1) {
         tasks.share(pool, [&](HeadPlace place, size_t /*task*/) {
+            thread_local Scratch memory;
             const Rows sums{.data = memory.floats(floats_a_task), .stride = op.head_size};
             attend_backward<Words>(op, place, sums);
             store(place, sums);
         });
         return;
     }
+    thread_local Scratch memory;
     const Rows all{.data = memory.floats(tasks.wholes * tasks.parts * floats_a_task), .stride = op.head_size};
     const auto sums_of = [&](size_t task) { return all.from(task * 2 * op.length, 0); };
     tasks.share(pool, [&](HeadPlace place, size_t task) { attend_backward<Words>(op, place, sums_of(task)); });
