@@ -41,9 +41,9 @@ std::string ascii_lower_case(std::string_view text) {
 }
 
 size_t complete_length(std::string_view bytes) {
-    size_t length = bytes.size();
+    auto length = std::ssize(bytes);  // Signed, or the macro would look before the first byte.
     U8_TRUNCATE_IF_INCOMPLETE(bytes, 0, length);
-    return length;
+    return static_cast<size_t>(length);
 }
 
 }  // namespace parrotlet
