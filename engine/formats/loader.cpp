@@ -85,7 +85,7 @@ void Loader::load_floats(const Slab& slab) const {
     for (const Part* part : slab.parts) {
         file_.read(*part, [&](size_t offset, std::span<const float> values) {
             if (flat.type == DataType::f16 && !fits_f16(values))
-                fail("the tensor {} is past the range of f16; try --precision f32", part->name);
+                fail("the tensor {} is past the range of f16; try the precision f32", part->name);
             flat.slice_columns(offset - slab.parts.front()->offset(), values.size()).write_floats(values);
         });
     }
