@@ -95,12 +95,12 @@ private:
 };
 
 void check_extent(JsonExtent extent) {
-    constexpr size_t most_fields = 10'000;  // To keep their order, the library compares each with all before it.
+    constexpr size_t most_fields = 50'000;  // To keep their order, the library compares each with all before it.
     if (extent.depth > deepest_json)
         throw std::length_error(fmt::format("it is nested more than {} deep", deepest_json));
     if (extent.fields > most_fields)
         throw std::length_error(fmt::format(
-            R"(it has an object of more than {} fields; save it as a list of records (from pandas, with orient="records"))",
+            R"(it has an object of more than {} fields; take that out, or if it is a table, save it as a list of records (from pandas, with orient="records"))",
             most_fields));
 }
 

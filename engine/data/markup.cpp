@@ -145,7 +145,8 @@ std::string declared_encoding(const std::string& page) {
     static const std::regex declaration(
         R"(<(?:meta[^>]{0,200}charset|\?xml[^>]{0,50}encoding)\s{0,9}=\s{0,9}["']?([\w-]{1,40}))", std::regex::icase);
     static const std::regex latin("iso-?8859-1|latin-?1", std::regex::icase);  // Which the HTML standard redefines.
-    const std::string start = page.substr(0, 2048);
+    static const std::regex comment(R"(<!--[\s\S]*?(-->|$))");
+    const std::string start = std::regex_replace(page.substr(0, 2048), comment, "");
     for (std::sregex_iterator found(start.begin(), start.end(), declaration); found != std::sregex_iterator();
          ++found) {
         if (std::regex_match(found->str(1), latin)) return "windows-1252";
@@ -209,7 +210,7 @@ std::vector<std::string> spine_of(const Zip& book, const Input& input) {
 std::set<std::string> encrypted_in(const Zip& book, const Input& input) {
     const std::string list = "META-INF/encryption.xml";
     std::set<std::string> paths;
-    if (book.find(list) == nullptr) return paths;
+    if (const Zip::Entry* entry = book.find(list); entry == nullptr || entry->size == 0) return paths;
     for_elements(xml_in(book, list, input), "CipherReference",
                  [&](const xmlNode& node) { paths.insert(linked_path(attribute(node, "URI"))); });
     return paths;

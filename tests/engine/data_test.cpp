@@ -182,15 +182,15 @@ TEST_F(Data, FieldsThatShapeAConversationAreObeyed) {
 
 TEST_F(Data, JsonOfAnExtremeShapeNeitherStallsNorCrashes) {
     std::string wide = R"({"text": {"first": "a")", many = R"([{"text": "a"})";
-    for (size_t row = 0; row < 10'000; ++row) {
+    for (size_t row = 0; row < 50'000; ++row) {
         wide += fmt::format(R"(, "{}": "a")", row);
         many += R"(, {"text": "a"})";
     }
     wide += "}}";
     for (const std::string& text : {wide, '[' + wide + ']', fmt::format("{0}\n{0}", wide)})
-        EXPECT_THAT([&] { read("a.json", text); }, fails_with("10000 fields", "orient"));
-    EXPECT_EQ(read("a.json", many + ']').size(), 10'001);
-    EXPECT_EQ(read("a.json", R"({"data": )" + many + "]}").size(), 10'001);
+        EXPECT_THAT([&] { read("a.json", text); }, fails_with("50000 fields", "orient"));
+    EXPECT_EQ(read("a.json", many + ']').size(), 50'001);
+    EXPECT_EQ(read("a.json", R"({"data": )" + many + "]}").size(), 50'001);
 
     const std::string deep = R"([{"a":)" + std::string(200'000, '[') + std::string(200'000, ']') + R"(,"b":1}])";
     EXPECT_TRUE(read("a.tsv", "id\ttext\n1\t" + deep) == Texts{deep});
@@ -213,6 +213,7 @@ TEST_F(Data, APageGivesWhatABrowserShows) {
 TEST_F(Data, APageThatNamesAnImpossibleEncodingIsUtf8) {
     for (const std::string name : {"utf8mb4", "unicode", "UTF-16"})
         EXPECT_THAT(read("a.html", "<meta charset=" + name + "><p>Café"), ElementsAre("Café\n")) << name;
+    EXPECT_THAT(read("a.html", "<!-- <meta charset=latin1> --><p>Café"), ElementsAre("Café\n"));
 }
 
 struct Parts {
