@@ -65,7 +65,7 @@ Vocabulary read_gguf_tokenizer(const json& values) {
     const json& names = values.at(key("tokens"));
     std::unordered_map<std::string, Token> ids(names.size());
     for (size_t id = 0; id < names.size(); ++id) {
-        const size_t number = has(values, key("token_type")) ? values[key("token_type")].at(id).get<size_t>() : 1;
+        const size_t number = has(values, key("token_type")) ? count_in(values[key("token_type")].at(id)) : 1;
         if (number < 1 || number > kinds.size()) fail("it has a token of the type {}, which is not supported", number);
         const Kind kind = kinds.at(number - 1);
         const auto& name = names.at(id).get_ref<const std::string&>();
@@ -73,10 +73,10 @@ Vocabulary read_gguf_tokenizer(const json& values) {
         ids.emplace(name, id);
     }
     vocabulary.merges = parse_merges(values.at(key("merges")), ids);
-    if (has(values, key("bos_token_id"))) vocabulary.beginning = values[key("bos_token_id")];
+    if (has(values, key("bos_token_id"))) vocabulary.beginning = count_in<Token>(values[key("bos_token_id")]);
     vocabulary.adds_beginning = values.value(key("add_bos_token"), splitter->is_llama3);
     for (const char* role : {"eos_token_id", "eot_token_id", "eom_token_id"}) {
-        if (has(values, key(role))) vocabulary.ends.push_back(values[key(role)]);
+        if (has(values, key(role))) vocabulary.ends.push_back(count_in<Token>(values[key(role)]));
     }
     add_named_ends(vocabulary, ids);
     return vocabulary;

@@ -53,8 +53,8 @@ void read_beginning(const json& file, Vocabulary& vocabulary) {
         if (items.size() == 1) continue;
         if (items.size() != 2 || !has(items.at(0), "SpecialToken"))
             fail("a post_processor that adds a token after the text is not supported");
-        vocabulary.beginning =
-            step.at("special_tokens").at(items[0]["SpecialToken"].at("id").get<std::string>()).at("ids").at(0);
+        vocabulary.beginning = count_in<Token>(
+            step.at("special_tokens").at(items[0]["SpecialToken"].at("id").get<std::string>()).at("ids").at(0));
         vocabulary.adds_beginning = true;
     }
 }
@@ -72,7 +72,8 @@ Vocabulary parse_tokenizer(const json& file) {
     }
     read_beginning(file, vocabulary);
 
-    const auto entry_for = [&](size_t id) -> Vocabulary::Entry& {
+    const auto entry_for = [&](const json& number) -> Vocabulary::Entry& {
+        const size_t id = count_in<Token>(number);
         check_size("vocabulary", id + 1, most_tokens);
         vocabulary.entries.resize(std::max(vocabulary.entries.size(), id + 1), {.kind = Kind::unused});
         return vocabulary.entries[id];

@@ -24,6 +24,15 @@ nlohmann::json parse_object(std::string_view text);
 
 /// Whether the field is there and is not null.
 bool has(const nlohmann::json& object, const std::string& field);
+/// Throws unless it is a whole number that `Number` holds. The library would round a fraction, and wrap or overflow the
+/// rest.
+template <class Number = size_t>
+Number count_in(const nlohmann::json& value) {
+    if (!value.is_number_integer() || value < 0 || !std::in_range<Number>(value.get<size_t>()))
+        fail("it is damaged: {:.40} stands where a count or an id should",
+             value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+    return value.get<Number>();
+}
 /// Throws, naming the field, unless it is a whole number above zero, or is missing and has a default.
 size_t size_in(const nlohmann::json& object, const std::string& field, std::optional<size_t> otherwise = {});
 /// Throws, naming the field, if it is there with any other value than these.

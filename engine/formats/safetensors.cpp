@@ -89,12 +89,11 @@ std::map<std::string, StoredTensor> parse_safetensors(std::string_view file,
     std::map<std::string, StoredTensor> tensors;
     for (const auto& [name, entry] : header.items()) {
         if (name == "__metadata__") continue;
-        const auto [begin, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
+        const size_t begin = count_in(entry.at("data_offsets").at(0)), end = count_in(entry.at("data_offsets").at(1));
         if (begin > end || end > data.size()) fail("it is cut off before the end of the tensor {}", name);
         if (is_ignored && is_ignored(name)) continue;
-        const StoredTensor tensor{.type = type_named(entry.at("dtype"), name),
-                                  .shape = entry.at("shape"),
-                                  .bytes = data.subspan(begin, end - begin)};
+        StoredTensor tensor{.type = type_named(entry.at("dtype"), name), .bytes = data.subspan(begin, end - begin)};
+        for (const json& side : entry.at("shape")) tensor.shape.push_back(count_in(side));
         if (stored_bytes(tensor.type, tensor.shape) != tensor.bytes.size())
             fail("the tensor {} does not have the size of its shape", name);
         tensors[name] = tensor;

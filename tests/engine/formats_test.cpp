@@ -183,6 +183,8 @@ TEST_F(Formats, WhatWouldChangeTheResultIsRefusedByName) {
     EXPECT_THAT(opening_with("tokenizer.json", {{"pre_tokenizer", {{"type", "Metaspace"}}}}), fails_with("Metaspace"));
     EXPECT_THAT(opening_with("tokenizer.json", {{"model", {{"vocab", {{"zz", 1'000'000'000}}}}}}),
                 fails_with("vocabulary"));
+    for (const json& id : {json(3.7e118), json(2.5), json(-1), json(4'294'967'301)})
+        EXPECT_THAT(opening_with("tokenizer.json", {{"model", {{"vocab", {{"zz", id}}}}}}), fails_with("an id")) << id;
 
     const auto opening_gguf = [&](const GgufValues& values) {
         return [=, this] {
