@@ -1,7 +1,6 @@
 """Runs programs that print JSON Lines, and prints Markdown tables."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ CLI = ROOT / "build/bin/parrotlet-cli"
 class Outcome:
     rows: list[Any]
     seconds: float
-    peak_megabytes: float  # Never below this process's own, which is why the peers are not imported here.
+    peak_megabytes: float
 
     def __getitem__(self, field: str) -> Any:
         return self.rows[-1][field]
@@ -27,17 +26,14 @@ class Outcome:
 
 def run(*command: object) -> Outcome:
     start = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, stderr=errors)
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            errors.seek(0)
-            sys.exit(f"{command} failed:\n{errors.read()}")
-    return Outcome(
-        [json.loads(line) for line in output.splitlines()], time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
-    )
+    # Through GNU time, since a child of this process would start with its peak.
+    words = ["time", "--format", "%M", *map(str, command)]
+    process = subprocess.run(words, capture_output=True, text=True, check=False)
+    seconds = time.perf_counter() - start
+    if process.returncode != 0:
+        sys.exit(f"{command} failed:\n{process.stderr}")
+    rows = [json.loads(line) for line in process.stdout.split("\n") if line]
+    return Outcome(rows, seconds, int(process.stderr.split()[-1]) * 1024 / 1e6)
 
 
 def cli(*arguments: object) -> Outcome:

@@ -82,7 +82,6 @@ def at_scale(scale: int) -> tuple[dict[str, tuple[float, float]], dict[str, tupl
 
 
 def scaling(_: argparse.Namespace) -> None:
-    # The large comes first, since what a command prints raises the least memory that later ones can report.
     front_ends = (("The command line", "peak MB"), ("The window", "longest stall, ms"))
     for (title, column), large, usual in zip(front_ends, at_scale(10), at_scale(1), strict=True):
         table(title, "at the usual size", "seconds", "at ten times", f"its {column}")
